@@ -1,0 +1,1 @@
+"""Labels, answers, questions and the protocols that the other layers meet."""

@@ -1,0 +1,17 @@
+"""The largest input that fewask takes. Each is above real use, and input past it is refused at once."""
+
+from fewask.core.errors import FewaskError
+
+LABELS = 50_000
+LABEL_NAME_CHARACTERS = 1_000
+TAXONOMY_DEPTH = 64
+TEXT_CHARACTERS = 2_000_000
+IMAGE_PIXELS = 150_000_000
+LINE_BYTES = 64_000_000
+EXPANDED_BYTES = 4_000_000_000
+
+
+def check_limit(what: str, size: int, limit: int) -> None:
+    """Refuse a size past its limit. `what` names the thing counted and where it is."""
+    if size > limit:
+        raise FewaskError(f"{what}: {size:,} is past the limit of {limit:,}. Shorten or split the input.")
