@@ -132,7 +132,7 @@ class Labels:
             yes = (self.descendants @ yes.T).T > 0
         if self.groups:
             taken = self._members.T @ yes.T
-            no = no | ((self._members @ taken).T > yes * self._members.sum(axis=1))
+            no = no | (yes * self._members.sum(axis=1) < (self._members @ taken).T)
         if self.single:
             yes = yes | (~no & ((~no).sum(axis=1, keepdims=True) <= 1))
             yes = yes | no.all(axis=1, keepdims=True)
@@ -185,9 +185,7 @@ class Labels:
             if child not in self._position:
                 raise unknown_name("label in `parents`:", child, self.names)
             if missing := [parent for parent in named if parent not in self._position]:
-                raise FewaskError(
-                    f"The label {child!r} has the unknown parent {missing[0]!r}. Add that to the labels."
-                )
+                raise FewaskError(f"The label {child!r} has the unknown parent {missing[0]!r}. Add that to the labels.")
             linked[self._position[child]] = tuple(dict.fromkeys(self._position[parent] for parent in named))
         return tuple(linked)
 

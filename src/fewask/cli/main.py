@@ -1,0 +1,39 @@
+"""The `fewask` command."""
+
+import pkgutil
+from typing import Any
+
+import click
+
+from fewask.core.errors import FewaskError
+
+COMMANDS: dict[str, str] = {
+    # name: "module:function", in the order of `fewask --help`
+}
+
+
+class _Commands(click.Group):
+    """Loads a command when it is used, and turns an error that the user can mend into one message."""
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        return pkgutil.resolve_name(COMMANDS[cmd_name]) if cmd_name in COMMANDS else None
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except BrokenPipeError:
+            raise
+        except FewaskError as error:
+            raise click.ClickException(str(error)) from None
+        except OSError as error:
+            place = f"{error.filename}: " if error.filename else ""
+            raise click.ClickException(f"{place}{error.strerror or error}.") from None
+
+
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "show_default": True})
+@click.version_option(package_name="fewask")
+def main() -> None:
+    """Label thousands of items from the fewest yes/no questions. Start with `fewask demo`."""

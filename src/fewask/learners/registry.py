@@ -1,0 +1,25 @@
+"""Learners by name."""
+
+import copy
+import pkgutil
+from typing import Any
+
+from fewask.core.errors import FewaskError, unknown_name
+from fewask.core.specs import build, parse_spec
+from fewask.learners.base import Learner
+
+LEARNERS = {
+    "bayesian": "fewask.learners.bayesian.learner:BayesianLearner",
+}
+
+
+def make_learner(spec: Any) -> Learner:
+    """A fresh learner from a name with settings, such as `network(rate=0.003)`, or from an object."""
+    if isinstance(spec, Learner):
+        return copy.deepcopy(spec)
+    if not isinstance(spec, str):
+        raise FewaskError(f"{spec!r} is no learner. Give a name, a scikit-learn classifier or a PyTorch module.")
+    name, settings = parse_spec(spec)
+    if name not in LEARNERS:
+        raise unknown_name("learner", name, LEARNERS)
+    return build(name, pkgutil.resolve_name(LEARNERS[name]), settings)

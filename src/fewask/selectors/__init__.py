@@ -1,0 +1,1 @@
+"""From scores to a batch of questions under a budget."""

@@ -1,0 +1,33 @@
+"""The best cells or items by a fixed score."""
+
+import numpy as np
+
+from fewask.core.arrays import Array
+from fewask.selectors.batch import Batch
+
+
+def best_first(scores: Array, count: int) -> Array:
+    """The positions of the `count` highest scores, highest first."""
+    top = np.sort(np.argpartition(-scores, count)[:count]) if count < len(scores) else np.arange(len(scores))
+    return top[np.argsort(-scores[top], kind="stable")]
+
+
+def top_cells(batch: Batch, items: Array, scores: Array, is_open: Array, most: int, why: str = "") -> None:
+    """Add up to `most` open cells, best first. `scores` and `is_open` are (items, labels)."""
+    rows, labels = np.nonzero(is_open)
+    for cell in best_first(scores[rows, labels], most):
+        row = rows[cell]
+        asked = np.flatnonzero(is_open[row]) if batch.labels.single else [labels[cell]]
+        batch.add(items[row], asked, why)
+        if not batch.room(int(items[row])):
+            break
+
+
+def top_items(batch: Batch, items: Array, scores: Array, is_open: Array, most: int, why: str = "") -> None:
+    """Add up to `most` items with all their open labels, best first. The last may get only some."""
+    rows = np.flatnonzero(is_open.any(axis=1))
+    for row in rows[best_first(scores[rows], most)]:
+        labels = np.flatnonzero(is_open[row])
+        batch.add(items[row], labels[np.argsort(batch.labels.depth[labels], kind="stable")], why)
+        if not batch.room():
+            break

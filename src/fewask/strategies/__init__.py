@@ -1,0 +1,1 @@
+"""The named ways of choosing questions."""
