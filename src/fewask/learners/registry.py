@@ -10,6 +10,9 @@ from fewask.learners.base import Learner
 
 LEARNERS = {
     "bayesian": "fewask.learners.bayesian.learner:BayesianLearner",
+    "forest": "fewask.learners.forest:ForestLearner",
+    "logistic": "fewask.learners.linear:LogisticLearner",
+    "svm": "fewask.learners.linear:SvmLearner",
 }
 
 
@@ -17,6 +20,10 @@ def make_learner(spec: Any) -> Learner:
     """A fresh learner from a name with settings, such as `network(rate=0.003)`, or from an object."""
     if isinstance(spec, Learner):
         return copy.deepcopy(spec)
+    if hasattr(spec, "fit"):
+        from fewask.learners.scikit import ScikitLearner  # scikit-learn is slow to import
+
+        return ScikitLearner(copy.deepcopy(spec))
     if not isinstance(spec, str):
         raise FewaskError(f"{spec!r} is no learner. Give a name, a scikit-learn classifier or a PyTorch module.")
     name, settings = parse_spec(spec)
