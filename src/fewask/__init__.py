@@ -6,6 +6,7 @@ from typing import Any
 # Names load on first use, so that `import fewask` and `fewask --help` do not wait for PyTorch.
 _HOMES = {
     "BayesianClassifier": "fewask.learners.bayesian.estimator",
+    "ChampLoss": "fewask.learners.losses",
     "ContradictionError": "fewask.core.errors",
     "Cost": "fewask.core.questions",
     "Dataset": "fewask.core.dataset",
@@ -13,6 +14,16 @@ _HOMES = {
     "Labels": "fewask.core.labels",
     "Project": "fewask.project",
     "Question": "fewask.core.questions",
+    "SerialParallelClassifier": "fewask.learners.serial_parallel.estimator",
+    "SeverityLoss": "fewask.learners.losses",
+    "Round": "fewask.strategies.round",
+    "Strategy": "fewask.strategies.strategy",
+    "by_batches": "fewask.strategies.granularity",
+    "by_cells": "fewask.strategies.granularity",
+    "by_items": "fewask.strategies.granularity",
+    "by_items_then_labels": "fewask.strategies.granularity",
+    "recent_models": "fewask.strategies.history",
+    "register": "fewask.strategies.base",
 }
 __all__ = sorted(_HOMES)
 

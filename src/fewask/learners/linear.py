@@ -48,7 +48,7 @@ class LogisticLearner(WarmLearner[LinearModel]):
     tol: the solver stops once a label's gradient is this short. That also bounds the error in its weights.
     """
 
-    def __init__(self, C: float = 10.0, tol: float = 0.03) -> None:
+    def __init__(self, C: float = 10.0, tol: float = 0.2) -> None:
         self.C, self.tol = number("C", C), number("tol", tol)
 
     def train(self, rows: Array, truth: Array, start: LinearModel | None) -> LinearModel:
@@ -86,7 +86,7 @@ class LogisticLearner(WarmLearner[LinearModel]):
 class SvmLearner(LogisticLearner):
     """A linear SVM a label, with the squared hinge loss. The logit of its probability is its signed score."""
 
-    def __init__(self, C: float = 1.0, tol: float = 0.01) -> None:
+    def __init__(self, C: float = 1.0, tol: float = 0.05) -> None:
         super().__init__(C, tol)
 
     def load(self, state: State) -> LinearModel:

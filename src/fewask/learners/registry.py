@@ -12,6 +12,7 @@ LEARNERS = {
     "bayesian": "fewask.learners.bayesian.learner:BayesianLearner",
     "forest": "fewask.learners.forest:ForestLearner",
     "logistic": "fewask.learners.linear:LogisticLearner",
+    "network": "fewask.learners.serial_parallel.learner:NetworkLearner",
     "svm": "fewask.learners.linear:SvmLearner",
 }
 
