@@ -1,13 +1,195 @@
-"""The featurizer that suits some items."""
+"""Any items as features: tables, texts, images, or rows that mix them."""
 
+import json
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import asdict, dataclass, replace
 from typing import Any
 
+import numpy as np
+from scipy import sparse
+
+from fewask.core.arrays import Array, Matrix, State
+from fewask.core.errors import FewaskError
 from fewask.core.labels import Labels
+from fewask.features.cache import open_cache
+from fewask.features.encoders import lacking
+from fewask.features.ngrams import Ngrams
+from fewask.features.roles import Roles, plan_roles
+from fewask.features.sources import Source, choose_sources
+from fewask.features.supplied import embedding_view, prior_rows
 from fewask.features.tables import TableFeaturizer
-from fewask.features.views import Features, Featurizer
+from fewask.features.views import Features, View
+from fewask.features.wording import Phrase, label_phrases
+
+SPELLING_WEIGHT = 0.5
+"""What shared n-grams count for in an item's similarity to a label, beside 1 for the embeddings."""
+
+Encoded = list[tuple[Array, dict[int, str]]]
+"""For each source: its vectors, and why some files could not be read."""
 
 
-def featurize(items: Any, labels: Labels, *, seed: int = 0, device: str = "auto") -> tuple[Featurizer, Features]:
-    """Fit a featurizer to the pool, and give the pool's features with it."""
-    featurizer = TableFeaturizer.fit(items, seed)
-    return featurizer, featurizer.transform(items)
+@dataclass(frozen=True)
+class ItemFeaturizer:
+    """What was learned from a pool. Its views are in this order: sources, n-grams, table, the user's embeddings."""
+
+    roles: Roles
+    sources: tuple[Source, ...]
+    neutrals: tuple[Array, ...]
+    """For each source, the pool's mean vector."""
+    ngrams: Ngrams | None
+    table: TableFeaturizer | None
+    supplied_width: int | None
+    has_prior: bool
+    names: Sequence[str]
+    phrases: Sequence[Phrase]
+    device: str
+
+    def transform(self, items: Any, *, embeddings: Any = None, prior: Any = None) -> Features:
+        """Features of any items like the pool's. They need `embeddings` just if the pool came with them."""
+        if (embeddings is None) != (self.supplied_width is None):
+            raise FewaskError(
+                "The pool came with its own embeddings. Give `embeddings` for these items too."
+                if embeddings is None
+                else "The pool came with no embeddings of its own, so these cannot be used. Leave `embeddings` out."
+            )
+        texts = self.roles.joined_texts(items)
+        encoded = [source.encode(self.roles, items, texts, self.device) for source in self.sources]
+        return self._features(items, texts, encoded, embeddings, prior)
+
+    def relabel(self, features: Features, labels: Labels, *, prior: Any = None) -> tuple["ItemFeaturizer", Features]:
+        """The same views for edited labels. Only new names and descriptions are encoded."""
+        edited = replace(self, names=labels.names, phrases=label_phrases(labels))
+        similarity = edited._similarity(features.views)
+        return edited, replace(features, similarity=similarity, prior=edited._prior(prior, len(features)))
+
+    def forget(self, items: Any) -> None:
+        """Take these items' embeddings, by every encoder, out of the cache on disk."""
+        paths = [path for name in self.roles.images for path in self.roles.paths(items, name) if path]
+        if (texts := self.roles.joined_texts(items)) or paths:
+            with open_cache() as cache:
+                cache.forget(texts, paths)
+
+    def state(self) -> State:
+        plain = {name: getattr(self, name) for name in ("supplied_width", "has_prior", "names", "phrases")}
+        plain |= {"roles": asdict(self.roles), "sources": [asdict(source) for source in self.sources]}
+        state = {"settings": np.frombuffer(json.dumps(plain).encode(), np.uint8)}
+        state |= {f"neutral.{number}": neutral for number, neutral in enumerate(self.neutrals)}
+        if self.ngrams:
+            state |= {"ngrams.hashes": self.ngrams.hashes, "ngrams.weights": self.ngrams.weights}
+        return state | {f"table.{key}": value for key, value in (self.table.state() if self.table else {}).items()}
+
+    def _features(self, items: Any, texts: list[str], encoded: Encoded, embeddings: Any, prior: Any) -> Features:
+        set_aside = self._set_aside(items, texts, encoded, embeddings is not None)
+        views = [s.view(v, neutral) for s, (v, _), neutral in zip(self.sources, encoded, self.neutrals, strict=True)]
+        if self.ngrams:
+            views.append(self.ngrams.view(texts))
+        if self.table:
+            views += self.table.transform(self.roles.table_of(items)).views
+        count = views[0].data.shape[0] if views else len(items)
+        if embeddings is not None:
+            views.append(embedding_view(embeddings, count, self.supplied_width))
+        return Features(tuple(views), items, self._similarity(views), self._prior(prior, count), set_aside)
+
+    def _set_aside(self, items: Any, texts: list[str], encoded: Encoded, supplied: bool) -> dict[int, str]:
+        """Rows with an unreadable image, and rows with nothing in them at all."""
+        reasons = {row: reason for _, failed in encoded for row, reason in failed.items()}
+        if self.roles.table is not None and not supplied:
+            columns: list[Any] = [self.roles.paths(items, name) for name in self.roles.images]
+            columns += [texts] if self.roles.texts else []
+            empty = [row for row, cells in enumerate(zip(*columns, strict=True)) if not any(cells)]
+            if empty and self.roles.table:
+                cells = self.roles.table_of(items).iloc[empty].astype("string").fillna("")
+                empty = [row for row, cell in zip(empty, cells.to_numpy(), strict=True) if not "".join(cell).strip()]
+            reasons |= dict.fromkeys(empty, "the text is empty" if self.roles.texts else "no image is given")
+        return dict(sorted(reasons.items()))
+
+    def _similarity(self, views: Sequence[View]) -> Callable[[Array], Array] | None:
+        """The cosine between item and label, summed over the views that can read a label's words."""
+        targets: list[Matrix | None] = [source.label_vectors(self.phrases, self.device) for source in self.sources]
+        readers = sum(target is not None for target in targets)
+        targets = [None if target is None else target / readers for target in targets]
+        if self.ngrams:
+            spelled = self.ngrams.vectors([f"{own} {description}" for own, _, description in self.phrases])
+            targets.append(SPELLING_WEIGHT * spelled if spelled.nnz else None)
+        pairs = [(view, _columns(t)) for view, t in zip(views, targets, strict=False) if t is not None]
+
+        def similarity(rows: Array) -> Array:
+            products = (view.vectors(rows) @ target for view, target in pairs)
+            return np.sum([p.toarray() if sparse.issparse(p) else p for p in products], axis=0, dtype=np.float32)
+
+        return similarity if pairs else None
+
+    def _prior(self, prior: Any, count: int) -> Callable[[Array], Array] | None:
+        if prior is None and not self.has_prior:
+            return None
+        return prior_rows({} if prior is None else prior, count, self.names)
+
+
+def featurize(
+    items: Any,
+    labels: Labels,
+    *,
+    seed: int = 0,
+    device: str = "auto",
+    text: str | Iterable[str] | None = None,
+    encoder: Any = "auto",
+    embeddings: Any = None,
+    prior: Any = None,
+) -> tuple[ItemFeaturizer, Features]:
+    """Fit a featurizer to the pool, and give the pool's features with it.
+
+    text: columns of a DataFrame that are free text, whatever they look like.
+    encoder: `auto`, `none`, a hub model's name or a folder; a list of these, for a view each;
+        or a mapping from `text` and `image` to one of those.
+    embeddings: the user's own (items, width) vectors. They take the place of the `auto` encoder.
+    prior: the user's own (items, labels) probabilities, or a table or mapping of some labels by name.
+    """
+    roles, phrases = plan_roles(items, text), label_phrases(labels)
+    texts = roles.joined_texts(items)
+    sources = choose_sources(encoder, roles, texts, phrases, embeddings is not None)
+    table = None if roles.table == [] else TableFeaturizer.fit(roles.table_of(items), seed)
+    # Checked before the encoding, which may take minutes.
+    count = items.shape[0] if hasattr(items, "shape") else len(items)
+    width = None if embeddings is None else embedding_view(embeddings, count).data.shape[1]
+    if prior is not None:
+        prior_rows(prior, count, labels.names)
+    encoded = [source.encode(roles, items, texts, device) for source in sources]
+    usable = [(source, part) for source, part in zip(sources, encoded, strict=True) if part[0].size]
+    reasons = [reason for _, failed in encoded for reason in failed.values()]
+    if len(set().union(*(failed for _, failed in encoded))) == count or not (usable or any(texts) or table or width):
+        raise FewaskError(f"None of the items can be read: {reasons[0] if reasons else 'all are empty'}. Give others.")
+    featurizer = ItemFeaturizer(
+        roles,
+        tuple(source for source, _ in usable),
+        tuple(np.mean(v, axis=0, where=~lacking(v)[:, None], dtype=float).astype(np.float32) for _, (v, _) in usable),
+        Ngrams.fit(texts, seed) if any(texts) else None,
+        table,
+        width,
+        prior is not None,
+        labels.names,
+        phrases,
+        str(device),
+    )
+    return featurizer, featurizer._features(items, texts, [part for _, part in usable], embeddings, prior)
+
+
+def load_featurizer(state: State, labels: Labels | None = None, *, device: str = "auto") -> ItemFeaturizer:
+    """The featurizer that gave this `state()`; with `labels`, for those in place of the ones that it had."""
+    plain = json.loads(state["settings"].tobytes())
+    table = {key.removeprefix("table."): value for key, value in state.items() if key.startswith("table.")}
+    return ItemFeaturizer(
+        Roles(**plain["roles"]),
+        tuple(Source(**source) for source in plain["sources"]),
+        tuple(state[f"neutral.{number}"] for number in range(len(plain["sources"]))),
+        Ngrams(state["ngrams.hashes"], state["ngrams.weights"]) if "ngrams.hashes" in state else None,
+        TableFeaturizer.from_state(table) if table else None,
+        plain["supplied_width"],
+        plain["has_prior"],
+        labels.names if labels else plain["names"],
+        label_phrases(labels) if labels else plain["phrases"],
+        str(device),
+    )
+
+
+def _columns(target: Matrix) -> Matrix:
+    return sparse.csr_array(target.T) if sparse.issparse(target) else target.T

@@ -1,7 +1,7 @@
 """Items as numbers: one or more views of the same rows, each scaled only when its rows are read."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
 from typing import Any, Literal, Protocol
 
 import numpy as np
@@ -51,6 +51,8 @@ class Features:
     """The items as they were given, for learners that read pixels."""
     similarity: Callable[[Array], Array] | None = None
     prior: Callable[[Array], Array] | None = None
+    set_aside: Mapping[int, str] = field(default_factory=dict)
+    """By position, why an item cannot be read. Its vectors are neutral, and nobody should be asked about it."""
 
     def __len__(self) -> int:
         return int(self.views[0].data.shape[0])
