@@ -1,0 +1,134 @@
+"""CSV and TSV files, in and out."""
+
+import contextlib
+import csv
+import io
+import re
+from collections import Counter
+from collections.abc import Collection, Iterator
+from dataclasses import replace
+from itertools import islice, zip_longest
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+from pyarrow import csv as arrow_csv
+
+from fewask.core import limits
+from fewask.core.errors import FewaskError
+from fewask.formats.grid import HEAD_ROWS, find_header, table_of
+from fewask.formats.layout import Options
+from fewask.formats.table import TEXT, Table, as_texts, from_arrow, name_key
+from fewask.formats.text import decode, plain_newlines, read_bytes, suffix_of
+
+_FORMULA = r"'*[=+\-@\t\r]"
+"""A spreadsheet runs a cell that starts so. Written after an apostrophe, it stays text."""
+_NUMBER = r"[-+]\d*[.,]?\d+(?:[eE][-+]?\d+)?"
+
+
+def read_delimited(path: Path, options: Options, expect: Collection[str]) -> Table:
+    """Every cell is text, exactly as typed."""
+    text, encoding = decode(read_bytes(path), path, options.encoding)
+    text = plain_newlines(text)
+    notes = [] if encoding.startswith(("utf", "ascii")) else [f"Read as {encoding} (--encoding changes that)."]
+    csv.field_size_limit(limits.LINE_BYTES)
+    separator = options.separator
+    if declared := re.match(r'"?sep=(.)"?[,;\t]*\n', text, re.IGNORECASE):
+        separator, text = separator or declared[1], text[declared.end() :]
+    separator = separator or _separator(text, "\t" if suffix_of(path) in (".tsv", ".tab") else ",", expect)
+    style: dict[str, Any] = {"delimiter": separator, "skipinitialspace": f'{separator} "' in text[:100_000]}
+    if separator == "\t" and '"' in text:  # many programs write TSV with no quoting at all
+        try:
+            sum(1 for _ in _rows(text, path, style))
+        except FewaskError:
+            style["quoting"] = csv.QUOTE_NONE
+    head = list(islice(_rows(text, path, style), HEAD_ROWS))
+    above, header = find_header(head, expect, options.header)
+    width = len(header) or max(map(len, head), default=0)
+    cells = _unquoted_cells(text, separator, above, width) or _cells(text, path, style, above, width)
+    if re.search(f"'{_FORMULA}", text):
+        cells = [pc.replace_substring_regex(column, f"^'({_FORMULA})", r"\1") for column in cells]
+        header = [re.sub(f"^'(?={_FORMULA})", "", name) for name in header]
+    table = table_of([from_arrow(column) for column in cells], header, above, path, notes)
+    return replace(table, decimal="," if separator == ";" else ".")
+
+
+def write_delimited(frame: pd.DataFrame, path: Path, separator: str) -> None:
+    """UTF-8 that a spreadsheet opens as it is, with no cell that it would run as a formula."""
+    cells = {
+        name: column if column.dtype.kind in "iuf" else _guarded(as_texts(column)) for name, column in frame.items()
+    }
+    header = _guarded(pd.Series(frame.columns, dtype=TEXT)).tolist()
+    text = pd.DataFrame(cells).to_csv(sep=separator, index=False, header=header, lineterminator="\r\n")
+    # Excel takes a file for the local code page unless it starts with a byte-order mark.
+    path.write_bytes(text.encode("utf-8" if text.isascii() else "utf-8-sig"))
+
+
+def _guarded(texts: pd.Series) -> pd.Series:
+    return texts.mask(texts.str.match(_FORMULA) & ~texts.str.fullmatch(_NUMBER), "'" + texts)
+
+
+def _separator(text: str, usual: str, expect: Collection[str]) -> str:
+    """The mark that splits the first rows most evenly."""
+    sample, keys = text[:1_000_000], set(map(name_key, expect))
+
+    def evenness(separator: str) -> tuple[float, int]:
+        rows: list[list[str]] = []
+        with contextlib.suppress(csv.Error):
+            rows += islice(filter(None, csv.reader(io.StringIO(sample), delimiter=separator)), HEAD_ROWS)
+        width, count = (Counter(len(row) for row in rows if len(row) > 1).most_common(1) or [(1, 0)])[0]
+        named = any(len(row) > 1 and keys.intersection(map(name_key, row)) for row in rows[:20])
+        starts = bool(rows) and len(rows[0]) > 1
+        share = count / max(1, len(rows))
+        return (share + named + starts / 4 if named or starts or (share > 0.6 and count > 1) else 0), width
+
+    scores = {separator: evenness(separator) for separator in dict.fromkeys([usual, "\t", ";", ",", "|"])}
+    best = max(scores, key=lambda separator: (scores[separator][0], separator == "\t"))
+    return best if scores[best][0] else "\x1f"  # one column, in which a comma is text
+
+
+def _rows(text: str, path: Path, style: dict[str, Any]) -> Iterator[list[str]]:
+    reader = csv.reader(io.StringIO(text), strict=True, **style)
+    line = 1
+    try:
+        for row in reader:
+            yield row
+            line = reader.line_num + 1
+    except csv.Error as error:
+        raise FewaskError(
+            f'{path}, line {line}: a quoted cell is broken ({error}). Close the quote, and write a quote inside it as "".'
+        ) from None
+
+
+def _unquoted_cells(text: str, separator: str, above: int, width: int) -> list[pa.ChunkedArray]:
+    """The fast way, for data without quotes whose rows are all whole. Else nothing."""
+    *top, body = text.split("\n", above)
+    if '"' in body or len(top) < above or any(line.count('"') % 2 for line in top) or not separator.isascii():
+        return []
+    names = [str(number) for number in range(width)]
+    try:
+        return arrow_csv.read_csv(
+            pa.BufferReader(body.encode()),
+            arrow_csv.ReadOptions(column_names=names, block_size=1 << 24),
+            arrow_csv.ParseOptions(delimiter=separator, ignore_empty_lines=False),
+            arrow_csv.ConvertOptions(
+                column_types=dict.fromkeys(names, pa.large_string()), null_values=[""], strings_can_be_null=True
+            ),
+        ).columns
+    except pa.ArrowInvalid:
+        return []
+
+
+def _cells(text: str, path: Path, style: dict[str, Any], above: int, width: int) -> list[pa.Array]:
+    rows = list(islice(_rows(text, path, style), above, None))
+    for number, row in enumerate(rows, above + 1):
+        if len(row) > width and "".join(row[width:]).strip():
+            raise FewaskError(
+                f"{path}, row {number}: {len(row)} cells, but the table has {width} columns. "
+                f"Put quotes around a cell that holds {style['delimiter']!r}."
+            )
+    columns = [pa.array(cells, pa.large_string()) for cells in islice(zip_longest(*rows), width)]
+    columns += [pa.nulls(len(rows), pa.large_string())] * (width - len(columns))
+    return [pc.if_else(pc.equal(column, ""), None, column) for column in columns]

@@ -1,0 +1,75 @@
+"""Files as bytes and as text."""
+
+import bz2
+import gzip
+import lzma
+import zlib
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from charset_normalizer import from_bytes
+
+from fewask.core import limits
+from fewask.core.errors import FewaskError
+
+_PACKED: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
+_ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252", "gb18030", "cp950", "cp932", "cp949", "cp1251"]
+
+
+def suffix_of(path: Path) -> str:
+    """The suffix that names the format, in lower case: `.csv` for `Data.CSV.gz`."""
+    return (path.with_suffix("") if path.suffix.lower() in _PACKED else path).suffix.lower()
+
+
+def read_bytes(path: Path) -> bytes:
+    """A file's content, unpacked if its name ends in .gz, .bz2 or .xz."""
+    what = f"Bytes in {path}"
+    try:
+        limits.check_limit(what, path.stat().st_size, limits.EXPANDED_BYTES)
+        if path.suffix.lower() not in _PACKED:
+            return path.read_bytes()
+        content = bytearray()
+        with _PACKED[path.suffix.lower()](path) as file:
+            while block := file.read(1 << 24):
+                content += block
+                limits.check_limit(what, len(content), limits.EXPANDED_BYTES)
+        return bytes(content)
+    except (OSError, EOFError, lzma.LZMAError, zlib.error) as error:
+        reason = getattr(error, "strerror", None) or error
+        raise FewaskError(f"Cannot read {path}: {reason}. Check the path and the file.") from None
+
+
+def decode(content: bytes, source: object, encoding: str | None = None) -> tuple[str, str]:
+    """The text in `content`, and the name of its encoding."""
+    found = from_bytes(content, cp_isolation=[encoding] if encoding else _ENCODINGS, threshold=1).best()
+    if found is None:
+        raise FewaskError(
+            f"{source} is not text in {encoding or 'a common encoding'}. "
+            "Save it as UTF-8, or name its encoding with --encoding."
+        )
+    return str(found), found.encoding
+
+
+def read_text(path: Path, encoding: str | None = None) -> str:
+    """A file's text, with every line ending as a line feed."""
+    return plain_newlines(decode(read_bytes(path), path, encoding)[0])
+
+
+def plain_newlines(text: str) -> str:
+    """The same text, with Windows and old Mac line endings as line feeds."""
+    return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
+
+
+def split_lines(text: str, source: object) -> list[str]:
+    """The lines of a text. Only a line feed ends one, unlike in `str.splitlines`."""
+    lines = text.split("\n")
+    if len(text) > limits.LINE_BYTES:
+        limits.check_limit(f"Characters in one line of {source}", max(map(len, lines)), limits.LINE_BYTES)
+    return lines
+
+
+def shown(value: object) -> str:
+    """A value as an error message quotes it: short, and on one line."""
+    text = str(value)
+    return repr(text if len(text) <= 60 else f"{text[:57]}...")

@@ -1,0 +1,147 @@
+"""Numbers and dates, as people type them in different countries."""
+
+import re
+from collections.abc import Iterable
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from fewask.core.arrays import Array
+from fewask.formats.answer_words import MISSING
+from fewask.formats.table import TEXT, Table, as_texts
+from fewask.formats.text import shown
+
+_TRIMMINGS = "[\\s\u00a0\u202f\u2009'’$€£¥₹%]|^(?:USD|EUR|GBP|CHF|CNY|R\\$)|(?:USD|EUR|GBP|CHF|CNY|元)$"
+_STYLE = {
+    mark: rf"[-+]?(?:(?:[1-9]\d{{0,2}}(?:[{group}]\d{{2,3}})*[{group}]\d{{3}}|\d+)(?:[{mark}]\d*)?|[{mark}]\d+)(?:[eE][-+]?\d+)?"
+    for mark, group in (".,", ",.")
+}
+_MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
+_CLOCK = r"(?:[,t ]+\d{1,2}:\d\d(?::\d\d(?:[.,]\d+)?)? ?(?:[ap]m)? ?(?:z|utc|gmt|[-+]\d\d(?::?\d\d)?)?)?"
+_YEAR_LAST = r"(\d{1,2})[-/.](\d{1,2})[-/.](\d{4}|\d\d)"
+_DATE = (
+    rf"(?:[a-z]{{3,9}},? )?(?:\d{{4}}[-/.年]\d{{1,2}}[-/.月]\d{{1,2}}日?|{_YEAR_LAST}|"
+    rf"\d{{1,2}}(?:st|nd|rd|th|\.)?[- ]{_MONTH}[-, ]+\d{{2,4}}|{_MONTH} \d{{1,2}}(?:st|nd|rd|th)?,? \d{{4}}){_CLOCK}"
+)
+
+
+def words_of(column: pd.Series) -> pd.Series:
+    """A column as trimmed text in lower case, with NA where it has no value."""
+    words = as_texts(column).str.strip().str.lower()
+    return words.mask(words.isin(MISSING))
+
+
+def plain_numbers(column: pd.Series) -> Array | None:
+    """The column as floats if it holds nothing but numbers as a program writes them."""
+    if column.dtype.kind in "biuf":
+        return column.to_numpy(np.float64, na_value=np.nan)
+    if not isinstance(column.dtype, pd.StringDtype):
+        return None
+    cells = pa.array(column)
+    try:
+        pc.cast(cells[:20], pa.float64())  # fails sooner
+        return pc.cast(cells, pa.float64()).to_numpy(zero_copy_only=False)
+    except pa.ArrowInvalid:
+        return None
+
+
+def _digits(words: pd.Series) -> pd.Series:
+    """Without units and spaces, and with the minus sign in front: `(1 200 €)` is `-1200`."""
+    bare = words.str.upper().str.replace(_TRIMMINGS, "", regex=True).str.replace("−", "-")
+    return bare.str.replace(r"^\((.*)\)$", r"-\1", regex=True).str.replace(r"^([\d.,]+)-$", r"-\1", regex=True)
+
+
+def number_share(words: pd.Series) -> float:
+    """The share of these cells that are numbers in some spelling."""
+    return float(_digits(words).str.fullmatch(f"{_STYLE['.']}|{_STYLE[',']}").mean())
+
+
+def date_share(words: pd.Series) -> float:
+    """The share of these cells that are dates in some spelling."""
+    return float(words.str.fullmatch(_DATE).mean())
+
+
+def decimal_marks(columns: Iterable[pd.Series]) -> set[str]:
+    """The decimal marks that these columns prove: 1,5 and 1.234,56 prove a comma, but 1,234 proves nothing."""
+    marks = set()
+    for column in columns:
+        if isinstance(column.dtype, pd.StringDtype):
+            digits = _digits(words_of(column.drop_duplicates().iloc[:2000]).dropna())
+            point, comma = digits.str.fullmatch(_STYLE["."]), digits.str.fullmatch(_STYLE[","])
+            marks |= {mark for mark, only in ((".", point & ~comma), (",", comma & ~point)) if only.any()}
+    return marks
+
+
+def to_numbers(table: Table, name: str, decimal: str | None, others: Iterable[str] = ()) -> Array:
+    """A column as floats with NaN for missing. Its own cells, or else the `others`, tell the decimal mark."""
+    column = table.frame[name]
+    typed = column.dtype.kind in "biuf"
+    values = plain_numbers(column) if typed or (decimal or table.decimal) == "." else None
+    if values is None:
+        digits = _digits(words_of(column))
+        marks = {decimal} if decimal else decimal_marks([column])
+        if not marks and (unsure := digits.str.contains("[.,]").fillna(False).to_numpy(bool)).any():
+            marks = decimal_marks(table.frame[other] for other in others)
+            if len(marks) != 1 and table.decimal == ",":
+                cell = shown(column.iloc[unsure.argmax()])
+                problem = (
+                    f"{cell} in {name!r} may have decimals or thousands. Say which with --decimal . or --decimal ,"
+                )
+                raise table.error(int(unsure.argmax()), problem)
+        mark = marks.pop() if len(marks) == 1 else table.decimal
+        if (bad := ~digits.str.fullmatch(_STYLE[mark]).fillna(True).to_numpy(bool)).any():
+            raise _not_a(table, name, bad, f"number with the decimal mark {mark!r}")
+        digits = digits.str.replace("." if mark == "," else ",", "").str.replace(",", ".")
+        values = pc.cast(pa.array(digits), pa.float64()).to_numpy(zero_copy_only=False)
+        values = np.where(as_texts(column).str.contains("%").to_numpy(bool), values / 100, values)
+    if np.isinf(values).any():
+        raise _not_a(table, name, np.isinf(values), "finite number")
+    return values
+
+
+def to_dates(table: Table, name: str, order: str | None) -> pd.Series:
+    """A column as moments in UTC. `order`, dmy or mdy, is needed only if no cell shows it."""
+    column = table.frame[name]
+    if column.dtype.kind == "M":
+        return pd.to_datetime(column, utc=True).dt.tz_localize(None)
+    words = words_of(column)
+    order = order or date_order(table, name)
+    swap = r"\2/\1/\3" if order == "dmy" else r"\1/\2/\3"
+    spelled = words.str.replace(f"^{_YEAR_LAST}", swap, regex=True).str.replace("[年月]", "-", regex=True)
+    spelled = spelled.str.replace("日", "").str.upper()
+    dates = pd.to_datetime(spelled, format="ISO8601", errors="coerce", utc=True).dt.as_unit("us")
+    if (
+        rest := dates.isna() & (words.str.fullmatch(_DATE) & ~spelled.str.match(r"(?:1[3-9]|[23]\d)/")).fillna(False)
+    ).any():
+        dates[rest] = pd.to_datetime(spelled[rest], format="mixed", errors="coerce", utc=True).dt.as_unit("us")
+    if (bad := (dates.isna() & words.notna()).to_numpy()).any():
+        raise _not_a(table, name, bad, "date")
+    return dates.dt.tz_localize(None)
+
+
+def date_order(table: Table, name: str) -> str | None:
+    """Whether the column puts the day or the month first; None if that does not matter."""
+    words = words_of(table.frame[name]).fillna("")
+    first, second, _ = words.drop_duplicates().str.extract(f"^{_YEAR_LAST}").dropna().astype(int).to_numpy().T
+    if (first == second).all():
+        return None
+    if (first > 12).any() or (second > 12).any():
+        return "dmy" if (first > 12).sum() >= (second > 12).sum() else "mdy"
+    row = int(words.str.match(_YEAR_LAST).to_numpy(bool).argmax())
+    if re.match(r"\d+\.", words.iloc[row]):  # no country writes month.day.year
+        return "dmy"
+    problem = f"{shown(words.iloc[row])} in {name!r} may put the day or the month first"
+    raise table.error(row, f"{problem}. Say which with --dates dmy or --dates mdy.")
+
+
+def to_categories(column: pd.Series) -> pd.Series:
+    """A column as categories, whatever their letter case and padding."""
+    return words_of(column).astype(TEXT).astype("category")
+
+
+def _not_a(table: Table, name: str, bad: Array, what: str) -> Exception:
+    cell = shown(table.frame[name].iloc[bad.argmax()])
+    mend = f"Correct it, leave it empty, or leave the column out with --ignore {name!r}."
+    return table.error(int(bad.argmax()), f"{cell} in {name!r} is not a {what}. {mend}")
