@@ -9,6 +9,7 @@ from fewask.core.errors import FewaskError
 
 COMMANDS: dict[str, str] = {
     # name: "module:function", in the order of `fewask --help`
+    "strategies": "fewask.cli.strategies:strategies",
 }
 
 

@@ -15,6 +15,8 @@ class Batch:
     def __init__(self, labels: Labels, cost: Cost, budget: float) -> None:
         self.labels, self.cost, self.left = labels, cost, budget
         self.cells: dict[int, list[int]] = {}
+        self.whole_items = labels.single or not cost.decide
+        """Whether a question on all of an item's labels costs no more than one on a single label."""
         self._why: dict[int, str] = {}
 
     def __len__(self) -> int:

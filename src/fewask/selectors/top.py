@@ -13,13 +13,17 @@ def best_first(scores: Array, count: int) -> Array:
 
 
 def top_cells(batch: Batch, items: Array, scores: Array, is_open: Array, most: int, why: str = "") -> None:
-    """Add up to `most` open cells, best first. `scores` and `is_open` are (items, labels)."""
+    """Add up to `most` open cells, best first. `scores` and `is_open` are (items, labels).
+
+    Where an item's other labels cost nothing more, add up to `most` whole items, each by its best cell.
+    """
+    if batch.whole_items:
+        top_items(batch, items, np.where(is_open, scores, -np.inf).max(axis=1), is_open, most, why)
+        return
     rows, labels = np.nonzero(is_open)
     for cell in best_first(scores[rows, labels], most):
-        row = rows[cell]
-        asked = np.flatnonzero(is_open[row]) if batch.labels.single else [labels[cell]]
-        batch.add(items[row], asked, why)
-        if not batch.room(int(items[row])):
+        batch.add(items[rows[cell]], [labels[cell]], why)
+        if not batch.room(int(items[rows[cell]])):
             break
 
 
