@@ -14,6 +14,8 @@ _HOMES = {
     "Labels": "fewask.core.labels",
     "Project": "fewask.project",
     "Question": "fewask.core.questions",
+    "Reply": "fewask.core.turns",
+    "load_model": "fewask.saved_model",
     "read_dataset": "fewask.formats.datasets",
     "read_split": "fewask.formats.datasets",
     "SerialParallelClassifier": "fewask.learners.serial_parallel.estimator",

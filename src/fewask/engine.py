@@ -9,10 +9,11 @@ from fewask.core.arrays import State
 from fewask.core.device import resolve_device
 from fewask.core.errors import FewaskError
 from fewask.features.views import Features
-from fewask.learners.base import Model
+from fewask.learners.base import Learner, Model
 from fewask.learners.registry import make_learner
 from fewask.selectors.batch import Batch
-from fewask.strategies.base import make_strategy
+from fewask.store.records import Caches
+from fewask.strategies.base import Strategy, make_strategy
 from fewask.strategies.round import Round
 
 
@@ -23,23 +24,26 @@ class Engine:
         self, features: Features, answers: Answers, strategy: Any, learner: Any, seed: int, device: str
     ) -> None:
         self.features, self.answers, self.seed = features, answers, seed
-        self.strategy = make_strategy(strategy)
-        automatic = isinstance(learner, str) and learner == "auto"
-        self.learner = make_learner(self.strategy.learner if automatic else learner)
-        if lacking := self.strategy.needs - self.learner.offers:
-            raise FewaskError(
-                f"This strategy needs a learner that offers {' and '.join(sorted(lacking))}, and "
-                f"{type(self.learner).__name__} does not. Leave the learner at 'auto', or take another strategy."
-            )
+        self.strategy, self.learner = matched(strategy, learner)
         self.learner.start(features, answers.labels, seed, resolve_device(device))
         self.memory: State = {}
+        self.position = -1
+        """The length of the log that the latest model learned from."""
         self._model: Model | None = None
-        self._position = -1
+        self._caches: Caches | None = None
+
+    def resume(self, caches: Caches) -> None:
+        """Go on from where an earlier engine left off in `caches`, and keep them up to date from now on."""
+        self._caches, self.memory = caches, caches.get("memory") or {}
 
     def model(self) -> Model:
         """The model of all answers so far."""
-        if self._model is None or self._position != self.answers.position:
-            self._model, self._position = self.learner.learn(self.answers), self.answers.position
+        if self._model is None or self.position != self.answers.position:
+            previous = self._restore_learner() if self._model is None else self.position
+            self._model, self.position = self.learner.learn(self.answers), self.answers.position
+            if self._caches and (state := self.learner.state()):
+                older = [name for name in self._caches.names("learner/") if name != f"learner/{previous}"]
+                self._caches.put(f"learner/{self.position}", state, drop=older)
         return self._model
 
     def choose(self, batch: Batch, **context: Any) -> None:
@@ -52,3 +56,31 @@ class Engine:
         for row, (item, labels) in zip(is_open, batch.cells.items(), strict=True):
             if not row[list(set(labels) - before.get(item, set()))].all():
                 raise FewaskError(f"The strategy asked about a cell of item {item} that is not in `round.open`.")
+        if self._caches:
+            self._caches.put("memory", self.memory)
+
+    def _restore_learner(self) -> int | None:
+        """Take the newest state from before the present answers, and give its position.
+
+        Never one from the present position: learning from that would be one step more than an unbroken
+        project takes. So the last two states are kept, and the last step is taken again.
+        """
+        if not self._caches:
+            return None
+        saved = [int(name.removeprefix("learner/")) for name in self._caches.names("learner/")]
+        position = max((at for at in saved if at < self.answers.position), default=None)
+        if position is not None and (state := self._caches.get(f"learner/{position}")):
+            self.learner.restore(state)
+        return position
+
+
+def matched(strategy: Any, learner: Any) -> tuple[Strategy, Learner]:
+    """A strategy and a fresh learner that suits it, from names or objects."""
+    made = make_strategy(strategy)
+    learner = make_learner(made.learner if isinstance(learner, str) and learner == "auto" else learner)
+    if lacking := made.needs - learner.offers:
+        raise FewaskError(
+            f"This strategy needs a learner that offers {' and '.join(sorted(lacking))}, and "
+            f"{type(learner).__name__} does not. Leave the learner at 'auto', or take another strategy."
+        )
+    return made, learner

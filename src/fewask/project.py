@@ -1,28 +1,39 @@
 """Ask, tell, undo and predict: the one loop behind every interface."""
 
+from __future__ import annotations
+
 import math
 from collections.abc import Iterable, Mapping
+from contextlib import nullcontext, suppress
 from numbers import Real
-from typing import Any
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
-from fewask.core.answers import Answers, Turn
+from fewask.core.answers import Answers
 from fewask.core.arrays import Array
 from fewask.core.errors import FewaskError
 from fewask.core.labels import Labels, Names, Parents
 from fewask.core.questions import Cost, Question
-from fewask.core.turns import answering_turn, undoing_turn
-from fewask.engine import Engine
-from fewask.features.featurize import featurize
+from fewask.core.turns import checked_rows, imported_turns
+from fewask.keeper import Bench, Keeper, fitted, given, set_aside
+from fewask.notebook import Notebook
 from fewask.selectors.batch import Batch
+from fewask.store.database import Database, StoreError, check_free, creating
+from fewask.store.settings import PARTS, check_changeable, own_objects, plain_settings
+from fewask.summary import note_forecast, summarise
+
+if TYPE_CHECKING:
+    from fewask.engine import Engine
 
 SKIP_REST = 200
 """A skipped cell rests for this many turns, or until nothing else is left. One skipped twice is not asked again."""
+Cells = dict[int, set[int]]
 
 
-class Project:
-    """A pool of items, its labels, and the answers so far.
+class Project(Notebook):
+    """A pool of items, its labels, and the answers so far: in memory, or in a new file at `path`.
 
     items: a 2-D array, a sparse matrix, a DataFrame, a list of texts or a list of image paths.
     labels: names, or a mapping from name to description.
@@ -30,7 +41,13 @@ class Project:
     exclusive: groups of labels of which at most one applies.
     single: exactly one label applies to each item.
     cost: what a question costs. It decides between questions on one label, on several and on whole items.
+    audit: the share of the cost to spend on estimating quality.
     planned: the total that you mean to spend, for strategies that work in stages.
+    ids, columns: your own id for each item, and a DataFrame of other columns. Neither is a feature.
+    known: (items, labels) of 1, 0 and NaN, the labels that you have already.
+    text, encoder: which columns of a DataFrame are free text, and the model that reads texts or images.
+    embeddings, prior: your own vectors for the items, and your own (items, labels) probabilities.
+    notes: the first `records`.
     """
 
     def __init__(
@@ -44,20 +61,91 @@ class Project:
         cost: Cost | None = None,
         strategy: Any = "auto",
         learner: Any = "auto",
+        audit: float = 0.0,
         planned: float | None = None,
         seed: int = 0,
         device: str = "auto",
+        path: str | Path | None = None,
+        ids: Iterable[str | int] | None = None,
+        columns: Any = None,
+        known: Any = None,
+        text: str | list[str] | None = None,
+        encoder: Any = "auto",
+        embeddings: Any = None,
+        prior: Any = None,
+        notes: Mapping[str, Any] | None = None,
     ) -> None:
-        self.labels = labels if isinstance(labels, Labels) else Labels(labels, parents, exclusive, single)
-        self.cost, self.planned = cost or Cost(), planned
-        self.spent = 0.0
-        """What the answers that stand have cost."""
-        self._featurizer, features = featurize(items, self.labels, seed=seed, device=device)
-        self.answers = Answers(len(features), self.labels)
-        self.engine = Engine(features, self.answers, strategy, learner, seed, device)
+        from fewask.engine import Engine, matched
+        from fewask.store.arrivals import arrival
 
-    def __len__(self) -> int:
-        return self.answers.size
+        if isinstance(labels, Labels) and (parents or exclusive or single):
+            raise FewaskError("These `Labels` have their own rules. Give `parents`, `exclusive` and `single` to them.")
+        labels = labels if isinstance(labels, Labels) else Labels(labels, parents, exclusive, single)
+        parts = {"strategy": strategy, "learner": learner, "encoder": "auto" if encoder is None else encoder}
+        choices = {"cost": Cost() if cost is None else cost, "audit": audit, "planned": planned, "seed": seed}
+        settings = plain_settings({**parts, **choices, "text": text})
+        if path is not None:
+            check_free(path := Path(path))
+        matched(strategy, learner)
+        label_ids = range(len(labels))
+        new = arrival(items, labels, label_ids, ids, columns, known, embeddings, prior)
+        options = {"seed": settings["seed"], "text": settings["text"], "encoder": settings["encoder"] or encoder}
+        featurizer, features = fitted(new.items, labels, device, **options, **new.beside())
+        engine = Engine(features, Answers(len(new), labels), strategy, learner, settings["seed"], device)
+
+        with nullcontext(Database(None)) if path is None else creating(path) as database:
+            super().__init__(database)
+            self._ledger.settings.update(settings, revision=0)
+            self._ledger.write_labels(labels, label_ids, "start", imported_turns(new.known, 0))
+            self.records.update(notes or {})
+            self.pool.append(new)
+        if path is not None:
+            super().__init__(Database.open(path))
+        self._keeper = Keeper(self._ledger, self.pool, device, own_objects(parts))
+        self._keeper.adopt(self._ledger.sync().edition, featurizer, engine)
+        self._ledger.save_snapshot()
+
+    @classmethod
+    def open(cls, path: str | Path, *, device: str = "auto", **objects: Any) -> Self:
+        """Go on with a stored project. No model is loaded until one is needed.
+
+        objects: the `strategy` or `learner` again, if it was a Python object and not a name.
+        """
+        project, database = cls.__new__(cls), Database.open(Path(path))
+        Notebook.__init__(project, database)
+        project._keeper = Keeper(project._ledger, project.pool, device, objects)
+        try:
+            for name in objects:
+                if name not in PARTS or project._ledger.settings[name] is not None:
+                    raise FewaskError(f"{path} needs no `{name}` to open. To change a setting, use `configure`.")
+            project._ledger.save_snapshot()
+            if "unscrubbed" in project._ledger.settings:  # an erasure was cut short
+                with suppress(StoreError):
+                    project._scrub()
+        except BaseException:
+            database.close()
+            raise
+        return project
+
+    @property
+    def engine(self) -> Engine:
+        """The features, learner and strategy, on the answers so far."""
+        with self._keeper.working() as bench:
+            return bench.engine
+
+    def configure(self, **changes: Any) -> None:
+        """Change the `cost`, `audit`, `planned`, `strategy` or `learner`, for everyone who uses the project."""
+        check_changeable(changes)
+        plain = plain_settings(changes)
+        if restarts := bool(changes.keys() & {"strategy", "learner"}):
+            from fewask.engine import matched
+
+            matched(*(changes[name] if name in changes else self._keeper.part(name) for name in PARTS[:2]))
+        with self._ledger.writing():
+            self._ledger.settings.update(plain)
+            if restarts:
+                self._ledger.revise(same_answers=True)
+            self._keeper.objects.update(own_objects(changes))
 
     def ask(self, budget: float, *, pending: Iterable[Question] = (), fill: bool = False) -> list[Question]:
         """Questions that cost at most `budget` together; none only if nothing affordable is left.
@@ -65,80 +153,133 @@ class Project:
         It may stop short where answers would help to choose the rest, unless `fill` is set.
         `pending` are questions that are already with someone, and are not asked again.
         """
-        if not isinstance(budget, Real) or not 0 <= budget < math.inf:
+        if not isinstance(budget, Real) or not 0 <= float(budget) < math.inf:
             raise FewaskError(f"The budget must be a number, 0 or more, not {budget!r}.")
-        batch = Batch(self.labels, self.cost, budget)
-        away: dict[int, set[int]] = {}
-        for question in pending:
-            away.setdefault(question.item, set()).update(map(self.labels.index, question.labels))
-        for rest in (SKIP_REST, 0) if self.answers.skipped else (0,):
-            while batch.room() and (fill or not batch):
-                left, held = batch.left, _merged(away, batch.cells)
-                withheld = _merged(held, self._resting(rest))
-                context = {"spent": self.spent + budget - left, "planned": self.planned, "fill": fill}
-                self.engine.choose(batch, withheld=withheld, pending=held, **context)
-                if batch.left == left:
-                    break
-            if batch:
-                break
+        with self._keeper.working() as bench:
+            labels, engine = bench.edition.labels, bench.engine
+            batch = Batch(labels, self.cost, float(budget))
+            away = _merged(*({question.item: map(labels.index, question.labels)} for question in pending))
+            for rest in (SKIP_REST, 0) if engine.answers.skipped else (0,):
+                if not batch:
+                    self._fill(bench, batch, away, rest, fill)
+            if self.path and engine.position == engine.answers.position:
+                note_forecast(bench)
+        self._ledger.save_snapshot()
         return batch.questions()
 
-    def tell(
-        self,
-        item: int,
-        answers: Mapping[str, bool | None] | str,
-        by: str | None = None,
-        *,
-        replace: bool = False,
-        seconds: float | None = None,
-        why: str = "",
-    ) -> None:
-        """Record answers about one item, asked for or not. `None` is a skip, and a bare name a yes to it.
+    def predict_proba(self, new: Any = None, *, rows: Any = None, embeddings: Any = None, prior: Any = None) -> Array:
+        """(items, labels) probabilities for new items, or for `rows` of the pool, where answers stand as given."""
+        if new is not None and rows is not None:
+            raise FewaskError("`rows` picks items of the pool. Give either new items or `rows`.")
+        with self._keeper.working() as bench:
+            engine = bench.engine
+            if new is None:
+                rows = checked_rows(rows, engine.answers.size)
+                return engine.model().proba(engine.features, rows, engine.answers)
+            features = bench.featurizer.transform(new, **given(embeddings=embeddings, prior=prior))
+            return engine.model().proba(features)
 
-        An answer that contradicts an earlier one by the same person is refused, unless `replace` is set.
-        """
-        turn = answering_turn(self.answers, item, answers, by, replace, seconds, why)
-        if turn.values:
-            self._record(turn)
-
-    def undo(self, by: str | None = None) -> Question:
-        """Take back this person's latest `tell`, which reopens all that it settled. Returns its question."""
-        turn = undoing_turn(self.answers, by)
-        self._record(turn)
-        assert turn.undoes is not None
-        undone = self.answers.log[turn.undoes]
-        return Question(turn.item, tuple(self.labels.names[label] for label in undone.values), undone.why)
-
-    def known(self) -> Array:
-        """(items, labels) of 1, 0 and NaN: the answers, and all that they imply."""
-        return self.answers.matrix(np.arange(len(self)))
-
-    def predict_proba(self, new: Any = None) -> Array:
-        """(items, labels) probabilities for new items, or for the pool, where answers stand as given."""
-        if new is None:
-            return self.engine.model().proba(self.engine.features, answers=self.answers)
-        return self.engine.model().proba(self._featurizer.transform(new))
-
-    def predict(self, new: Any = None) -> Array:
+    def predict(self, new: Any = None, *, rows: Any = None, embeddings: Any = None, prior: Any = None) -> Array:
         """(items, labels) yes or no, for new items or for the pool."""
-        return self.labels.decide(self.predict_proba(new), self.engine.model().threshold)
+        with self._keeper.working():
+            return self.decide(self.predict_proba(new, rows=rows, embeddings=embeddings, prior=prior))
 
-    def _record(self, turn: Turn) -> None:
-        self.answers.extend([turn])
-        paid = turn if turn.undoes is None else self.answers.log[turn.undoes]
-        price = self.cost.of(1 if self.labels.single else len(paid.values))
-        self.spent += price if paid is turn else -price
+    def decide(self, proba: Array) -> Array:
+        """Yes or no from the result of `predict_proba`, obeying the rules between the labels."""
+        with self._keeper.working() as bench:
+            return bench.edition.labels.decide(proba, bench.engine.model().threshold)
 
-    def _resting(self, rest: int) -> dict[int, set[int]]:
-        now = self.answers.position
-        return {
-            item: {label for label, at in skips.items() if len(at) > 1 or now - at[-1] <= rest}
-            for item, skips in self.answers.skipped.items()
-        }
+    def summary(self, fresh: bool = False) -> dict[str, Any]:
+        """Progress as plain JSON. Predictions in it are the last model's, unless `fresh` asks for a new one."""
+        if fresh:
+            with self._keeper.working() as bench:
+                note_forecast(bench)
+        aside = self.pool.set_aside
+        with self._ledger.lend() as (edition, answers):
+            return {
+                "items": answers.size - len(edition.erased),
+                "set_aside": len(aside),
+                "erased": len(edition.erased),
+                "spent": answers.spent(self.cost),
+            } | summarise(answers, edition.caches, edition.erased | aside.keys())
+
+    def save_model(self, path: str | Path, notes: Any = None) -> None:
+        """Write the model to one file, for `fewask.load_model`. `notes` is any plain JSON to keep with it."""
+        from fewask.saved_model import save_model
+
+        with self._keeper.working() as bench:
+            save_model(Path(path), bench, self._keeper.part("learner"), self.pool.kind, notes)
+
+    def add_items(
+        self,
+        items: Any,
+        *,
+        ids: Iterable[str | int] | None = None,
+        columns: Any = None,
+        known: Any = None,
+        embeddings: Any = None,
+        prior: Any = None,
+    ) -> range:
+        """Add items like those of the pool, at its end. Gives their positions."""
+        from fewask.store.arrivals import arrival
+
+        before = self._ledger.sync().edition
+        new = arrival(items, before.labels, before.ids, ids, columns, known, embeddings, prior)
+        self.pool.check_fits(new)
+        unusable = set_aside(self._keeper.featurizer().transform(new.items, **new.beside()))
+        with self._ledger.writing():
+            rows = self.pool.append(new)
+            self.pool.note_set_aside(unusable, rows)
+            before.turns.append(imported_turns(new.known, rows.start))
+            self._ledger.revise(same_answers=True)
+        return rows
+
+    def erase(self, items: int | Iterable[int]) -> None:
+        """Remove items for good, with their ids, columns and answers, and all that was learned from them.
+
+        Each leaves a blank row, so no position changes. The whole file is rewritten, so erase many at once.
+        """
+        rows = np.unique(checked_rows(list(items) if isinstance(items, Iterable) else [items], len(self)))
+        self._keeper.forget(rows)
+        with self._ledger.writing() as edition:
+            self.pool.blank(rows)
+            edition.turns.blank_erased()
+            self._ledger.settings["unscrubbed"] = True
+            self._ledger.revise(same_answers=False)
+        self._scrub()
+
+    def clear_caches(self) -> None:
+        """Delete all that can be rebuilt from the items and the answers, and shrink the file."""
+        with self._ledger.writing():
+            self._ledger.revise(same_answers=False)
+        self._scrub()
+
+    def _scrub(self) -> None:
+        self._database.scrub()
+        self._ledger.settings.pop("unscrubbed", None)
+
+    def _fill(self, bench: Bench, batch: Batch, away: Cells, rest: int, fill: bool) -> None:
+        answers, budget = bench.engine.answers, batch.left
+        unusable = dict.fromkeys(bench.unusable, set(range(len(answers.labels))))  # noqa: RUF024 (one set for all)
+        resting, spent = _resting(answers, rest), answers.spent(batch.cost)
+        while batch.room() and (fill or not batch):
+            left, held = batch.left, _merged(away, batch.cells)
+            context = {"spent": spent + budget - left, "planned": self.planned, "fill": fill}
+            bench.engine.choose(batch, withheld=_merged(held, resting) | unusable, pending=held, **context)
+            if batch.left == left:
+                break
 
 
-def _merged(*cells: Mapping[int, Iterable[int]]) -> dict[int, set[int]]:
-    merged: dict[int, set[int]] = {}
+def _resting(answers: Answers, rest: int) -> Cells:
+    now = answers.position
+    return {
+        item: {label for label, at in skips.items() if len(at) > 1 or now - at[-1] <= rest}
+        for item, skips in answers.skipped.items()
+    }
+
+
+def _merged(*cells: Mapping[int, Iterable[int]]) -> Cells:
+    merged: Cells = {}
     for part in cells:
         for item, labels in part.items():
             merged.setdefault(item, set()).update(labels)

@@ -1,55 +1,51 @@
-"""The append-only log of answers, and what it makes known."""
+"""What the log of answers makes known."""
 
-from collections import defaultdict
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+import copy
+import json
+from array import array
+from collections.abc import Callable, Iterable, Mapping, Sequence
 
 import numpy as np
 
-from fewask.core.arrays import Array, blocks
+from fewask.core.arrays import Array, State, blocks
 from fewask.core.labels import Labels
+from fewask.core.log import Log, Turn
+from fewask.core.questions import Cost
 
 YES, NO, UNKNOWN = 1, -1, 0
+PREDICTED, IMPLIED, ANSWERED = 0, 1, 2
 
-Votes = dict[str | None, dict[int, bool | None]]
-"""Each person's standing answers about one item, by label. `None` is a skip."""
-
-
-@dataclass(frozen=True, slots=True)
-class Turn:
-    """One entry of the log: a person's answers about one item, or the undoing of an earlier entry."""
-
-    item: int
-    values: Mapping[int, bool | None] = field(default_factory=dict)
-    by: str | None = None
-    withdrawn: tuple[int, ...] = ()
-    """The labels whose earlier answers by this person the turn replaces."""
-    undoes: int | None = None
-    """The position in the log of the turn that this one takes back."""
-    at: float = 0.0
-    seconds: float | None = None
-    why: str = ""
+Said = dict[int, bool | None]
+"""One person's answers about one item, by label. `None` is a skip."""
+Votes = dict[str | None, Said]
+"""Each person's standing answers about one item. Whoever answered last comes last."""
 
 
 class Answers:
     """The log holds only what people said. Everything else here is derived from it, item by item.
 
-    Where people disagree about a cell, the side with more `weights` stands.
+    Where people disagree about a cell, the side with more `weights` stands, and in a tie whoever
+    answered last about the item, so that a correction takes effect.
     """
 
     def __init__(self, items: int, labels: Labels) -> None:
         self.labels = labels
-        self.log: list[Turn] = []
+        self.log = Log()
         self.undone: set[int] = set()
         self.weights: dict[str | None, float] = {}
         """Each person's say in a disagreement, in the order in which they first answered."""
+        self.people: dict[str | None, int] = {}
+        """How many of each person's turns stand."""
         self.changed = np.zeros(len(labels), np.int64)
-        """For each label, a number that moves whenever one of its cells does."""
+        """For each label, a fingerprint of its cells: it differs whenever one of them does."""
         self.skipped: dict[int, dict[int, list[int]]] = {}
         """By item, then label: the log positions of the standing skips."""
         self.count = 0
         """How many yeses and noes stand, without the implied ones."""
-        self._turns: dict[int, list[int]] = defaultdict(list)
+        self.reads, self.decisions = 0, 0
+        """What the standing turns are charged for."""
+        self._latest: dict[int, int] = {}  # by item, the position of its latest turn
+        self._before = array("q")  # by position, the same item's turn before it, or -1
         self._given: dict[int, int] = {}
         self._slot = np.zeros(items, np.int32)  # 0, a row that stays unknown, for an untouched item
         self._items = np.zeros(64, np.int64)
@@ -76,6 +72,10 @@ class Answers:
         """(touched items, labels) of YES, NO and UNKNOWN, implied cells included."""
         return self._values[1 : self._used]
 
+    def spent(self, cost: Cost) -> float:
+        """What the turns that stand come to at this cost."""
+        return float(self.reads * cost.read + self.decisions * cost.decide)
+
     def signs(self, rows: Array) -> Array:
         """(rows, labels) of YES, NO and UNKNOWN for any items."""
         return self._values[self._slot[rows]]
@@ -84,6 +84,15 @@ class Answers:
         """(rows, labels) float32 of 1, 0 and NaN for any items."""
         return np.array([np.nan, 1, 0], np.float32)[self.signs(rows)]
 
+    def origins(self, rows: Array) -> Array:
+        """(rows, labels) of ANSWERED, IMPLIED by another answer, and PREDICTED where nothing is known."""
+        signs = self.signs(rows)
+        origins = np.where(signs == UNKNOWN, PREDICTED, ANSWERED if self.labels.independent else IMPLIED)
+        for row in () if self.labels.independent else np.flatnonzero(signs.any(axis=1)):
+            given = as_signs(list(self.votes(int(rows[row])).values()), len(self.labels))
+            origins[row, (given * signs[row] > 0).any(axis=0)] = ANSWERED
+        return origins.astype(np.int8)
+
     def training_set(self) -> tuple[Array, Array]:
         """The items with a known cell, and their `matrix`."""
         rows = self.items[self.values.any(axis=1)]
@@ -91,55 +100,124 @@ class Answers:
 
     def turns(self, item: int) -> list[int]:
         """The log positions of the item's turns that stand, oldest first."""
-        return [at for at in self._turns.get(item, ()) if at not in self.undone]
+        positions, at = [], self._latest.get(item, -1)
+        while at >= 0:
+            if at not in self.undone:
+                positions.append(at)
+            at = self._before[at]
+        return positions[::-1]
 
     def votes(self, item: int) -> Votes:
-        """What each person now says about the item. A skip never hides an answer."""
+        """What each person now says about the item."""
         votes: Votes = {}
         for turn in map(self.log.__getitem__, self.turns(item)):
-            said = votes.setdefault(turn.by, {})
-            for label in turn.withdrawn:
-                said.pop(label, None)
-            said.update({k: v for k, v in turn.values.items() if v is not None or k not in said})
+            if turn.by in votes and any(value is not None for value in turn.values.values()):
+                votes[turn.by] = votes.pop(turn.by)
+            apply_turn(votes.setdefault(turn.by, {}), turn)
         return votes
 
     def conflict(self, first: Mapping[int, bool | None], second: Mapping[int, bool | None]) -> bool:
         """Whether two sets of answers about one item cannot both be true."""
         if self.labels.independent:
             return any({first.get(label), value} == {True, False} for label, value in second.items())
-        yes, no = self._masks([first, second])
-        yes, no = self.labels.settle(yes.any(axis=0, keepdims=True), no.any(axis=0, keepdims=True))
-        return bool((yes & no).any())
+        return bool(self.clashes(first, second).any())
+
+    def clashes(self, *ballots: Mapping[int, bool | None]) -> Array:
+        """(labels,) mask of the cells that these answers, taken together, make both yes and no."""
+        signs = as_signs(ballots, len(self.labels))
+        yes, no = self.labels.settle((signs == YES).any(axis=0)[None], (signs == NO).any(axis=0)[None])
+        return (yes & no)[0]
 
     def extend(self, turns: Iterable[Turn]) -> None:
         """Append turns that are already checked, and derive what follows."""
         touched: dict[int, None] = {}
         for turn in turns:
+            self._before.append(self._latest.get(turn.item, -1))
             if turn.undoes is None:
-                self._turns[turn.item].append(len(self.log))
-                self.weights.setdefault(turn.by, 1.0)
+                self._latest[turn.item] = len(self.log)
+                self._charge(turn, 1)
             else:
                 self.undone.add(turn.undoes)
+                self._charge(self.log[turn.undoes], -1)
             self.log.append(turn)
             touched[turn.item] = None
         self.derive(list(touched))
 
     def derive(self, items: list[int]) -> None:
         """Work out the known cells of these items again, as after a change of `weights`."""
-        # A hair more weight for whoever answered first breaks ties, the same way for a whole item.
-        say = {by: weight + 1e-6 / (rank + 1) for rank, (by, weight) in enumerate(self.weights.items())}
-        for block in blocks(len(items), len(self.labels) * len(say)):
+        for block in blocks(len(items), len(self.labels) * len(self.weights)):
             part = items[block]
-            ballots = [(row, by, said) for row, item in enumerate(part) for by, said in self._tally(item)]
-            yes, no = self.labels.settle(*self._masks([said for _, _, said in ballots]))
-            total = np.zeros((len(part), len(self.labels)))
-            weights = np.array([say[by] for _, by, _ in ballots])[:, None]
-            np.add.at(total, [row for row, _, _ in ballots], weights * yes - weights * no)
-            slots, signs = [self._place(item) for item in part], np.sign(total).astype(np.int8)
-            self.changed += (self._values[slots] != signs).any(axis=0)
+            slots, signs = [self._place(item) for item in part], self._verdicts(part)
+            moves = signs - self._values[slots]
+            rows, labels = moves.nonzero()
+            np.add.at(self.changed, labels, _scrambled(part)[rows] * moves[rows, labels])
             self._values[slots] = signs
 
-    def _tally(self, item: int) -> list[tuple[str | None, dict[int, bool | None]]]:
+    def copy(self) -> "Answers":
+        """A twin that later turns of this one leave alone."""
+        twin = copy.copy(self)
+        vars(twin).update({name: copy.copy(value) for name, value in vars(self).items() if name != "labels"})
+        return twin
+
+    def state(self) -> State:
+        """All that was derived from the log, so that `restore` need not read the log."""
+        items = self.items.tolist()
+        skips = [(item, label, at) for item, by in self.skipped.items() for label, ats in by.items() for at in ats]
+        people = [(by, weight, self.people.get(by, 0)) for by, weight in self.weights.items()]
+        return {
+            "items": self._items[: self._used],
+            "values": self._values[: self._used],
+            "changed": self.changed,
+            "latest": np.array([self._latest[item] for item in items], np.int64),
+            "given": np.array([self._given[item] for item in items], np.int64),
+            "before": np.array(self._before, np.int64),
+            "undone": np.array(sorted(self.undone), np.int64),
+            "skipped": np.array(skips, np.int64),
+            "totals": np.array([self.count, self.reads, self.decisions]),
+            "people": np.array(json.dumps(people)),
+        }
+
+    def restore(self, state: State, fetch: Callable[[int, int], list[Turn]]) -> None:
+        """Go on from a `state`. `fetch(start, stop)` reads the turns behind it, should they be needed."""
+        self.log = Log(len(state["before"]), fetch)
+        self._items, self._values, self.changed = state["items"], state["values"], state["changed"]
+        self._used = len(self._items)
+        self._slot[self.items] = np.arange(1, self._used)
+        items = self.items.tolist()
+        self._latest = dict(zip(items, state["latest"].tolist(), strict=True))
+        self._given = dict(zip(items, state["given"].tolist(), strict=True))
+        self._before = array("q", state["before"].tolist())
+        self.undone = set(state["undone"].tolist())
+        self.count, self.reads, self.decisions = state["totals"].tolist()
+        for item, label, at in state["skipped"].tolist():
+            self.skipped.setdefault(item, {}).setdefault(label, []).append(at)
+        for by, weight, turns in json.loads(str(state["people"])):
+            self.weights[by], self.people[by] = weight, turns
+
+    def _charge(self, turn: Turn, times: int) -> None:
+        self.weights.setdefault(turn.by, 1.0)
+        self.people[turn.by] = self.people.get(turn.by, 0) + times * (not turn.carried)
+        self.reads += times * (turn.decisions > 0)
+        self.decisions += times * turn.decisions
+
+    def _verdicts(self, items: list[int]) -> Array:
+        """(items, labels) of YES, NO and UNKNOWN. A cell on which a person contradicts themself has no vote."""
+        rows, weights, ballots = [], [], []
+        for row, item in enumerate(items):
+            for age, (by, said) in enumerate(reversed(self._tally(item).items())):
+                rows.append(row)
+                weights.append(self.weights[by] + 1e-6 * 0.5**age)  # a hair that breaks ties, alike for all cells
+                ballots.append(said)
+        given = as_signs(ballots, len(self.labels))
+        yes, no = self.labels.settle(given == YES, given == NO)
+        signs = yes.astype(np.int8) - no
+        if rows == list(range(len(items))) and min(weights) > 0:
+            return signs
+        total = np.zeros((len(items), len(self.labels)))
+        np.add.at(total, np.array(rows, np.int64), np.array(weights)[:, None] * signs)
+        return np.sign(total).astype(np.int8)
+
+    def _tally(self, item: int) -> Votes:
         """The item's votes. Brings its share of `count` and `skipped` up to date."""
         votes = self.votes(item)
         given = sum(value is not None for said in votes.values() for value in said.values())
@@ -149,13 +227,7 @@ class Answers:
         for at in self.turns(item):
             for label in (label for label, value in self.log[at].values.items() if value is None):
                 self.skipped.setdefault(item, {}).setdefault(label, []).append(at)
-        return list(votes.items())
-
-    def _masks(self, ballots: list[Mapping[int, bool | None]]) -> tuple[Array, Array]:
-        signs = np.zeros((len(ballots), len(self.labels)), np.int8)
-        for row, said in zip(signs, ballots, strict=True):
-            row[list(said)] = [UNKNOWN if value is None else YES if value else NO for value in said.values()]
-        return signs == YES, signs == NO
+        return votes
 
     def _place(self, item: int) -> int:
         if not self._slot[item]:
@@ -165,3 +237,26 @@ class Answers:
             self._slot[item], self._items[self._used] = self._used, item
             self._used += 1
         return int(self._slot[item])
+
+
+def apply_turn(said: Said, turn: Turn) -> None:
+    """Bring a person's answers about an item up to date with their next turn. A skip never hides an answer."""
+    for label in turn.withdrawn:
+        said.pop(label, None)
+    said.update({label: value for label, value in turn.values.items() if value is not None or label not in said})
+
+
+def as_signs(ballots: Sequence[Mapping[int, bool | None]], labels: int) -> Array:
+    """(ballots, labels) of YES, NO and UNKNOWN, as given: nothing is implied."""
+    signs = np.zeros((len(ballots), labels), np.int8)
+    cells = [row * labels + label for row, said in enumerate(ballots) for label in said]
+    signs.ravel()[cells] = [UNKNOWN if v is None else YES if v else NO for said in ballots for v in said.values()]
+    return signs
+
+
+def _scrambled(items: list[int]) -> Array:
+    """A 64-bit hash of each position, by the output function of SplitMix64."""
+    bits = (np.array(items, np.uint64) + 1) * 0x9E3779B97F4A7C15
+    bits = (bits ^ bits >> 30) * 0xBF58476D1CE4E5B9
+    bits = (bits ^ bits >> 27) * 0x94D049BB133111EB
+    return (bits ^ bits >> 31).view(np.int64)

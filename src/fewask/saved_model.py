@@ -1,0 +1,118 @@
+"""A model in one file, which predicts for new items without its project."""
+
+import os
+import uuid
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from fewask.core.arrays import Array, State
+from fewask.core.device import resolve_device
+from fewask.core.errors import FewaskError
+from fewask.core.labels import Labels
+from fewask.features.views import Featurizer
+from fewask.keeper import Bench, given
+from fewask.learners.base import Model
+from fewask.learners.registry import LEARNERS, make_learner
+from fewask.store.packing import UNREADABLE, array_json, json_array, pack, unpack
+
+FORMAT = 1
+
+
+@dataclass(frozen=True)
+class SavedModel:
+    """kind: what its items are, as in `Project.pool.kind`. notes: what was given to `save_model`."""
+
+    labels: Labels
+    kind: str
+    notes: Any
+    featurizer: Featurizer
+    model: Model
+
+    def predict_proba(self, new: Any, *, embeddings: Any = None, prior: Any = None) -> Array:
+        """(items, labels) probabilities."""
+        return self.model.proba(self.featurizer.transform(new, **given(embeddings=embeddings, prior=prior)))
+
+    def predict(self, new: Any, *, embeddings: Any = None, prior: Any = None) -> Array:
+        """(items, labels) yes or no."""
+        return self.decide(self.predict_proba(new, embeddings=embeddings, prior=prior))
+
+    def decide(self, proba: Array) -> Array:
+        """Yes or no from the result of `predict_proba`."""
+        return self.labels.decide(proba, self.model.threshold)
+
+
+def save_model(path: Path, bench: Bench, learner: Any, kind: str, notes: Any) -> None:
+    """Write the model of all answers so far. It replaces an earlier saved model, and no other file."""
+    if os.path.lexists(path):
+        try:
+            _read(path)
+        except FewaskError:
+            raise FewaskError(f"{path} exists and is no saved model, so it is kept. Choose another name.") from None
+    engine = bench.engine
+    model = engine.model()
+    about = {
+        "format": FORMAT,
+        "labels": model.labels.to_json(),
+        "learner": _learner_name(engine.strategy.learner if learner == "auto" else learner),
+        "threshold": float(model.threshold),
+        "seed": engine.seed,
+        "kind": kind,
+        "notes": notes,
+    }
+    parts = {"featurizer": bench.featurizer.state(), "model": model.state()}
+    state = {f"{part}/{name}": array for part, arrays in parts.items() for name, array in arrays.items()}
+    data = pack({"fewask-model": json_array(about), **state}, compress=True)
+    draft = path.with_name(f".{uuid.uuid4().hex}.part")
+    try:
+        with draft.open("xb") as file:
+            file.write(data)
+            file.flush()
+            os.fsync(file.fileno())
+        draft.replace(path)
+    except OSError as error:
+        raise FewaskError(f"Cannot write {path}: {error.strerror}. Choose another place.") from None
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def load_model(path: str | Path, *, device: str = "auto", learner: Any = None) -> SavedModel:
+    """The model that `Project.save_model` wrote. Loading it runs no code from the file.
+
+    learner: needed only if the project's was an object of your own, such as a PyTorch module. Give a like one.
+    """
+    from fewask.features.featurize import load_featurizer
+
+    about, state = _read(Path(path))
+    if about["format"] > FORMAT:
+        raise FewaskError(f"{path} has format {about['format']}, from a newer fewask. Upgrade fewask.")
+    if learner is None and about["learner"] is None:
+        raise FewaskError(f"{path} was learned by a Python object. Give a like one: load_model(path, learner=...).")
+    labels, loader = Labels(**about["labels"]), make_learner(about["learner"] if learner is None else learner)
+    loader.start(None, labels, about["seed"], resolve_device(device))
+    model = loader.load(_part(state, "model/"))
+    model.threshold = about["threshold"]
+    featurizer = load_featurizer(_part(state, "featurizer/"), device=device)
+    return SavedModel(labels, about["kind"], about["notes"], featurizer, model)
+
+
+def _read(path: Path) -> tuple[dict[str, Any], State]:
+    if not path.is_file():
+        raise FewaskError(f"There is no saved model at {path}. Check the name.")
+    try:
+        state = unpack(path)
+        return array_json(state["fewask-model"]), state
+    except UNREADABLE:
+        raise FewaskError(f"{path} is no saved fewask model, or it is damaged. Save the model again.") from None
+
+
+def _part(state: State, prefix: str) -> State:
+    return {name.removeprefix(prefix): np.asarray(array) for name, array in state.items() if name.startswith(prefix)}
+
+
+def _learner_name(learner: Any) -> str | None:
+    """A name from which `make_learner` gives a learner that can load this one's models."""
+    home = f"{type(learner).__module__}:{type(learner).__name__}"
+    return learner if isinstance(learner, str) else next((name for name in LEARNERS if LEARNERS[name] == home), None)

@@ -1,0 +1,79 @@
+"""Blocks of a DataFrame, as Arrow. Column names are kept as text, and the index is not kept."""
+
+import json
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from fewask.core.arrays import Array, State
+from fewask.core.errors import FewaskError
+from fewask.store.packing import array_json, json_array
+
+_ONE_TYPE = ("string", "bytes", "date", "time", "decimal", "empty")
+
+
+def to_state(frame: pd.DataFrame) -> State:
+    """Columns that mix types, such as a spreadsheet's numbers and notes, go cell by cell as JSON."""
+    columns, mixed, categorical = {}, [], []
+    for position, (_, column) in enumerate(frame.reset_index(drop=True).items()):
+        if isinstance(column.dtype, pd.CategoricalDtype):  # the list of categories would outlive an erased row
+            column = column.astype(object)
+            categorical.append(position)
+        elif isinstance(column.dtype, pd.SparseDtype):
+            column = column.sparse.to_dense()
+        if column.dtype == object and pd.api.types.infer_dtype(column) not in _ONE_TYPE:
+            column = pd.Series([json.dumps(cell, default=_plain) for cell in column], dtype=object)
+            mixed.append(position)
+        columns[str(position)] = column
+    sink = pa.BufferOutputStream()
+    try:
+        table = pa.Table.from_pandas(pd.DataFrame(columns), preserve_index=False, nthreads=1)
+    except (pa.ArrowException, UnicodeError) as error:
+        raise FewaskError(f"The table cannot be stored ({error}). Give that column as numbers or text.") from None
+    with pa.ipc.new_stream(sink, table.schema) as writer:
+        writer.write_table(table)
+    about = {"rows": len(frame), "names": list(map(str, frame.columns)), "mixed": mixed, "categorical": categorical}
+    return {"about": json_array(about), "arrow": np.frombuffer(sink.getvalue(), np.uint8)}
+
+
+def from_state(state: State) -> pd.DataFrame:
+    about = array_json(state["about"])
+    if not about["names"]:
+        return pd.DataFrame(index=range(about["rows"]))
+    frame = pa.ipc.open_stream(state["arrow"].tobytes()).read_all().to_pandas(use_threads=False)
+    for name in map(str, about["mixed"]):
+        frame[name] = pd.Series([json.loads(cell) for cell in frame[name]], dtype=object)
+    frame = frame.astype({str(position): "category" for position in about["categorical"]})
+    return frame.set_axis(about["names"], axis=1)
+
+
+def join(parts: list[pd.DataFrame]) -> pd.DataFrame:
+    """The parts one under another, matched by column name. A column that a part lacks is empty there."""
+    if len(parts) == 1:
+        return parts[0].reset_index(drop=True)
+    if any(not part.columns.equals(parts[0].columns) for part in parts):  # whole numbers must not turn into floats
+        parts = [part.astype(dict.fromkeys(part.select_dtypes("integer"), object)) for part in parts]
+    categorical = dict.fromkeys(parts[0].select_dtypes("category"), "category")
+    return pd.concat(parts, ignore_index=True).astype(categorical)
+
+
+def blanked(frame: pd.DataFrame, rows: Array) -> pd.DataFrame:
+    """The cells of these rows become missing, or 0 in a column that cannot hold a missing value."""
+    frame, hit = frame.copy(), np.isin(np.arange(len(frame)), rows)
+    for position, (_, column) in enumerate(list(frame.items())):
+        if isinstance(column.dtype, np.dtype) and column.dtype.kind in "biu":
+            column = column.mask(hit, column.dtype.type(0))
+        elif isinstance(column.dtype, pd.CategoricalDtype):
+            column = column.mask(hit).cat.remove_unused_categories()
+        else:  # taken afresh: Arrow may keep the bytes of a cell that is only marked as missing
+            column = pd.Series(column.astype(object).mask(hit, None), dtype=object).astype(column.dtype)
+        frame.isetitem(position, column)
+    return frame
+
+
+def _plain(cell: Any) -> Any:
+    if cell is pd.NA or cell is pd.NaT:
+        return None
+    return cell.tolist() if isinstance(cell, np.ndarray | np.number | np.bool_) else str(cell)
