@@ -4,6 +4,8 @@ import copy
 import pkgutil
 from typing import Any
 
+from torch import nn
+
 from fewask.core.errors import FewaskError, unknown_name
 from fewask.core.specs import build, parse_spec
 from fewask.learners.base import Learner
@@ -11,8 +13,10 @@ from fewask.learners.base import Learner
 LEARNERS = {
     "bayesian": "fewask.learners.bayesian.learner:BayesianLearner",
     "forest": "fewask.learners.forest:ForestLearner",
+    "lenet": "fewask.learners.vision:lenet",
     "logistic": "fewask.learners.linear:LogisticLearner",
     "network": "fewask.learners.serial_parallel.learner:NetworkLearner",
+    "resnet": "fewask.learners.vision:resnet",
     "svm": "fewask.learners.linear:SvmLearner",
 }
 
@@ -21,6 +25,10 @@ def make_learner(spec: Any) -> Learner:
     """A fresh learner from a name with settings, such as `network(rate=0.003)`, or from an object."""
     if isinstance(spec, Learner):
         return copy.deepcopy(spec)
+    if isinstance(spec, nn.Module):
+        from fewask.learners.modules import ModuleLearner
+
+        return ModuleLearner(copy.deepcopy(spec))
     if hasattr(spec, "fit"):
         from fewask.learners.scikit import ScikitLearner  # scikit-learn is slow to import
 

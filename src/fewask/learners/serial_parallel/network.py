@@ -11,7 +11,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from fewask.learners.serial_parallel.cells import Cells
-from fewask.learners.serial_parallel.products import Sparse
+from fewask.learners.serial_parallel.products import Sparse, TileProduct
 
 ACTIVATIONS: dict[str, Callable[[Tensor], Tensor]] = {
     "sigmoid": torch.sigmoid,
@@ -44,8 +44,10 @@ class Dropout:
 
 @dataclass(frozen=True)
 class Network:
-    """A shared layer's weight is (in, out) and its bias (out,). A head layer's are (labels, out, in) and (labels, out, 1).
+    """All layers in order, the shared ones first.
 
+    weights: (in, out) for a shared layer, and (labels, out, in) for a layer of the heads.
+    biases: (out,) and (labels, out, 1).
     activations: one for each layer but the last.
     """
 
@@ -57,7 +59,7 @@ class Network:
     def fresh(
         cls, shared: Sequence[int], head: Sequence[int], labels: int, activations: tuple[str, ...], seed: int
     ) -> Self:
-        """Drawn as `torch.nn.Linear` draws. `shared` starts with the input's width and `head` ends with the output's."""
+        """Drawn as `torch.nn.Linear` draws. The widths include those of the input and the output."""
         rng = np.random.default_rng(seed)
 
         def draw(inputs: int, *shape: int) -> Tensor:
@@ -83,14 +85,14 @@ class Network:
     def embed(self, x: Tensor | Sparse, dropout: Dropout | None = None) -> Tensor:
         """(rows, width): the serial part."""
         for layer in range(self.depth):
-            x = (x @ self.weights[layer]) if dropout is None else dropout(x, layer) @ self.weights[layer]
-            x = ACTIVATIONS[self.activations[layer]](x + self.biases[layer])
+            x = x if dropout is None else dropout(x, layer)
+            x = ACTIVATIONS[self.activations[layer]]((x @ self.weights[layer]).add_(self.biases[layer]))
         x = x if dropout is None else dropout(x, self.depth)
         assert isinstance(x, Tensor)
         return x
 
     def heads(self, code: Tensor, cells: Cells | None = None) -> Tensor:
-        """The parallel part, before the last sigmoid: (labels, outputs, rows), or (tiles, outputs, length) for `cells`."""
+        """The parallel part, before the last sigmoid: (labels, outputs, rows), or (tiles, outputs, length)."""
         x = code.T
         if cells is not None and cells.rows is not None:
             x = (cells.rows @ code).view(len(cells.yes), -1, code.shape[1]).mT
@@ -100,8 +102,8 @@ class Network:
                 weight, bias = ((cells.heads @ part.flatten(1)).view(-1, *part.shape[1:]) for part in (weight, bias))
             if x.ndim == 2:
                 x = torch.addmm(bias.flatten(0, 1), weight.flatten(0, 1), x).view(*weight.shape[:2], -1)
-            elif layer == self.depth:  # in this order, the gradient of the rows comes out as they are laid in memory
-                x = torch.baddbmm(bias.mT, x.mT, weight.mT).mT
+            elif layer == self.depth:
+                x = TileProduct.apply(weight, x) + bias
             else:
                 x = torch.baddbmm(bias, weight, x)
             if layer < len(self.activations):

@@ -1,4 +1,4 @@
-"""A fixed sparse matrix times a dense one that needs gradients."""
+"""The network's two costly products, with their gradients: by a sparse matrix, and of heads with their tiles."""
 
 from dataclasses import dataclass, replace
 from typing import Any, Self
@@ -63,6 +63,23 @@ class _Product(torch.autograd.Function):
         matrix = ctx.matrix
         values = None if matrix.values is None else matrix.values.index_select(0, matrix.order)
         return _sum_rows(gradient.contiguous(), *matrix.by_column, values), None
+
+
+class TileProduct(torch.autograd.Function):
+    """`torch.bmm` of weights (tiles, out, in) and inputs (tiles, in, length) that lie in memory a cell at a time.
+
+    Each of the three products runs in the layout that BLAS is fastest at, and the inputs' gradient needs no copy.
+    """
+
+    @staticmethod
+    def forward(ctx: Any, weights: Tensor, inputs: Tensor) -> Tensor:
+        ctx.save_for_backward(weights, inputs)
+        return torch.bmm(weights.mT.contiguous().mT, inputs)
+
+    @staticmethod
+    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor, Tensor]:  # type: ignore[override]
+        weights, inputs = ctx.saved_tensors
+        return torch.bmm(gradient, inputs.mT), torch.bmm(gradient.mT, weights).mT
 
 
 def _sum_rows(dense: Tensor, rows: Tensor, starts: Tensor, weights: Tensor | None) -> Tensor:
