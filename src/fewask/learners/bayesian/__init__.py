@@ -1,0 +1,1 @@
+"""The default learner: one Gaussian process a label, all on one kernel."""

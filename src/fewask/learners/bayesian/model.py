@@ -1,0 +1,125 @@
+"""The fitted Gaussian processes, as a model for any item."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn.functional import embedding_bag
+
+from fewask.core.arrays import Array, State, blocks
+from fewask.core.labels import Labels
+from fewask.features.kernel import Kernel, Points
+from fewask.features.views import Features
+from fewask.learners.base import Model
+from fewask.learners.bayesian.posterior import Posterior
+from fewask.learners.bayesian.prior import HINT_VARIANCE, RATE_VARIANCE, Prior
+from fewask.learners.bayesian.propagation import probit
+
+THRESHOLDS = (0.1, 0.5)
+_TENSORS = ("rows", "starts", "weights", "hint_weights", "mean", "variance")
+
+
+@dataclass
+class BayesianModel(Model):
+    """The mean is exact for any item. The variance is exact in the working set; elsewhere it is the mean of the
+    item's nearest anchors', since the exact one would cost the square of a label's answers for every cell.
+    """
+
+    labels: Labels
+    kernel: Kernel
+    prior: Prior
+    table: Points
+    rows: Tensor
+    """Every label's basis, as rows of `table`. Label l's begins at `starts[l]`."""
+    starts: Tensor
+    weights: Tensor
+    hint_weights: Tensor
+    mean: Tensor
+    """(labels, working set)"""
+    variance: Tensor
+    working: Array
+    """The items of the working set, as rows of `pool`."""
+    pool: Features | None
+
+    @classmethod
+    def of(cls, labels: Labels, posterior: Posterior) -> Self:
+        """The posterior as it stands now."""
+        space, rows, weights = posterior.space, torch.cat(posterior.basis), torch.cat(posterior.weights)
+        counts = torch.tensor([len(basis) for basis in posterior.basis], device=space.device)
+        hint_weights = torch.ones_like(space.base)
+        if space.hints is not None:
+            owners = torch.repeat_interleave(counts)
+            hint_weights.index_add_(0, owners, weights * space.hints[owners, rows], alpha=HINT_VARIANCE)
+        held = (posterior.mean.clone(), posterior.variance.clone(), space.items[: space.size], space.features)
+        starts = counts.cumsum(0) - counts
+        return cls(labels, space.kernel, space.prior, space.points, rows, starts, weights, hint_weights, *held)
+
+    def raw_proba(self, features: Features, rows: Array, known: Array | None) -> Array:
+        proba = self.given_parents(features, rows)
+        if known is not None:
+            np.copyto(proba, known, where=~np.isnan(known))
+        return self.labels.chain(proba)
+
+    def given_parents(self, features: Features, rows: Array) -> Array:
+        """(rows, labels): each label's probability if its parents apply."""
+        proba = np.empty((len(rows), len(self.labels)), np.float32)
+        held = np.isin(rows, self.working) if features is self.pool else np.zeros(len(rows), bool)
+        if held.any():
+            order = np.argsort(self.working)
+            at = torch.as_tensor(
+                order[np.searchsorted(self.working, rows[held], sorter=order)], device=self.rows.device
+            )
+            proba[held] = self._proba(self.mean[:, at], self.variance[:, at])
+        others = np.flatnonzero(~held)
+        if others.size:
+            for part in blocks(len(others), max(len(self._basis[0]), len(self.kernel.anchors))):
+                proba[others[part]] = self._proba(*self._latent(features, rows[others[part]]))
+        return proba
+
+    @cached_property
+    def threshold(self) -> float:  # type: ignore[override]
+        """The threshold with the best expected micro-F1 over the anchors."""
+        anchors = len(self.kernel.anchors)
+        proba = self.labels.chain(self._proba(self.mean[:, :anchors], self.variance[:, :anchors])).ravel()
+        steps = np.minimum(proba * 500, 499).astype(np.intp)
+        taken, hits = (np.bincount(steps, weights, 500)[::-1].cumsum()[::-1] for weights in (None, proba))
+        return float(np.clip(np.argmax(hits / (taken + hits[0] + 1e-9)) / 500, *THRESHOLDS))
+
+    def state(self) -> State:
+        basis, rows = self._basis
+        anchors = len(self.kernel.anchors)
+        held = {"rows": rows, "mean": self.mean[:, :anchors], "variance": self.variance[:, :anchors]}
+        tensors = {name: held.get(name, getattr(self, name)).cpu().numpy() for name in _TENSORS}
+        return tensors | self.kernel.state() | self.prior.state() | basis.state("basis.")
+
+    @classmethod
+    def from_state(cls, state: State, labels: Labels, kernel: Kernel) -> Self:
+        tensors = [torch.tensor(state[name], device=kernel.device) for name in _TENSORS]
+        table = Points.from_state(state, "basis.", kernel.device)
+        return cls(labels, kernel, Prior.from_state(state), table, *tensors, np.zeros(0, int), None)  # type: ignore
+
+    @cached_property
+    def _basis(self) -> tuple[Points, Tensor]:
+        """The items that any label rests on, and `rows` as rows of those."""
+        used = torch.zeros(len(self.table), dtype=torch.bool, device=self.rows.device).index_fill_(0, self.rows, True)
+        return self.table[used.nonzero()[:, 0]], (used.cumsum(0) - 1)[self.rows]
+
+    def _latent(self, features: Features, rows: Array) -> tuple[Tensor, Tensor]:
+        (basis, at), points = self._basis, self.kernel.points(features, rows)
+        mean = torch.tensor(self.prior.base, dtype=torch.float32, device=at.device)[:, None].repeat(1, len(rows))
+        if len(basis):
+            across = self.kernel(basis, points, self.prior.weights.tolist()).add_(RATE_VARIANCE).contiguous()
+            mean += embedding_bag(at, across, self.starts, mode="sum", per_sample_weights=self.weights)
+        if (hints := self.prior.hints(features, rows, at.device)) is not None:
+            mean += self.hint_weights[:, None] * hints
+        return mean, embedding_bag(points.neighbours, self._anchor_variance, mode="mean").T
+
+    @cached_property
+    def _anchor_variance(self) -> Tensor:
+        return self.variance[:, : len(self.kernel.anchors)].T.contiguous()
+
+    def _proba(self, mean: Tensor, variance: Tensor) -> Array:
+        return probit(mean * (1 + variance).rsqrt()).T.contiguous().cpu().numpy()
