@@ -18,6 +18,7 @@ class Batch:
         self.whole_items = labels.single or not cost.decide
         """Whether a question on all of an item's labels costs no more than one on a single label."""
         self._why: dict[int, str] = {}
+        self._apart: set[int] = set()
 
     def __len__(self) -> int:
         return len(self.cells)
@@ -29,8 +30,11 @@ class Batch:
             return len(self.labels) if decisions or item in self.cells else 0
         return decisions
 
-    def add(self, item: int, labels: Iterable[int], why: str = "") -> int:
-        """Add as many of the labels as are affordable, in their order. Returns how many were added."""
+    def add(self, item: int, labels: Iterable[int], why: str = "", apart: bool = False) -> int:
+        """Add as many of the labels as are affordable, in their order. Returns how many were added.
+
+        With `apart`, which suits only free reading, each of the item's labels is a question of its own.
+        """
         item = int(item)
         held = self.cells.get(item, [])
         seen = set(held)
@@ -40,11 +44,14 @@ class Batch:
             self.left -= self.cost.of(decisions) - (self.cost.read if held else 0)
             self.cells[item] = held + new
             self._why.setdefault(item, why)
+            if apart and not self.labels.single:
+                self._apart.add(item)
         return len(new)
 
     def questions(self) -> list[Question]:
         names = self.labels.names
         return [
-            Question(item, tuple(names[label] for label in sorted(labels)), self._why[item])
+            Question(item, tuple(names[label] for label in sorted(part)), self._why[item])
             for item, labels in self.cells.items()
+            for part in ([[label] for label in labels] if item in self._apart else [labels])
         ]
