@@ -9,6 +9,10 @@ from fewask.core.errors import FewaskError
 
 COMMANDS: dict[str, str] = {
     # name: "module:function", in the order of `fewask --help`
+    "demo": "fewask.cli.demo:demo",
+    "simulate": "fewask.cli.simulate:simulate",
+    "compare": "fewask.cli.compare:compare",
+    "train": "fewask.cli.train:train",
     "strategies": "fewask.cli.strategies:strategies",
 }
 

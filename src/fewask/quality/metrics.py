@@ -8,6 +8,7 @@ from fewask.core.arrays import Array, blocks
 from fewask.core.dataset import checked_truth
 from fewask.core.errors import FewaskError
 from fewask.core.labels import Labels
+from fewask.quality.hierarchy import hierarchical_f1, mistake_severity
 from fewask.quality.ranking import ranking, ratio, top_k
 
 METRICS = {
@@ -62,6 +63,9 @@ def evaluate(truth: Any, proba: Any, decided: Any = None, labels: Labels | None 
     }
     for k in (1, 3, 5):
         scores[f"precision_at_{k}"], scores[f"f1_at_{k}"] = top_k(truth, proba, k)
+    if labels and not labels.flat:
+        scores["hierarchical_f1"] = hierarchical_f1(truth, decided, labels)
+        scores["severity"] = mistake_severity(truth, decided, labels)
     return {name: float(scores[name]) for name in METRICS if name in scores}
 
 

@@ -1,0 +1,126 @@
+"""Options that several commands share, and turning their values into arguments."""
+
+import json
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+if TYPE_CHECKING:
+    from fewask.core.dataset import Dataset
+    from fewask.experiments.results import Result
+
+Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
+FILE = click.Path(exists=True, path_type=Path)
+
+
+def stacked(*decorators: Decorator) -> Decorator:
+    """Several options as one, in the order of `--help`."""
+
+    def decorate(command: Callable[..., Any]) -> Callable[..., Any]:
+        for decorator in reversed(decorators):
+            command = decorator(command)
+        return command
+
+    return decorate
+
+
+def split_list(text: str) -> list[str]:
+    """The entries of a comma list. A comma inside brackets, as in `masp(dc=0.4, batch=6)`, does not part them."""
+    entries, depth = [""], 0
+    for character in text:
+        depth += (character in "([{") - (character in ")]}")
+        if character == "," and depth <= 0:
+            entries.append("")
+        else:
+            entries[-1] += character
+    return [entry.strip() for entry in entries if entry.strip()]
+
+
+def _names(_context: click.Context, _option: click.Parameter, values: tuple[str, ...]) -> list[str]:
+    return [name.strip() for value in values for name in value.split(",")]
+
+
+def _rates(_context: click.Context, _option: click.Parameter, text: str) -> list[float]:
+    try:
+        return [float(rate.removesuffix("%")) / (100 if rate.endswith("%") else 1) for rate in split_list(text)]
+    except ValueError:
+        raise click.BadParameter(f"{text!r} is no list of rates. Write 0.1, or 5%,10%,30%.") from None
+
+
+def _image(_context: click.Context, _option: click.Parameter, path: Path | None) -> Path | None:
+    """Checked now, so that a long run does not end in an error."""
+    if path and path.suffix.lower() not in (".png", ".svg", ".pdf"):
+        raise click.BadParameter(f"{path} must end in .png, .svg or .pdf.")
+    if path and not path.parent.is_dir():
+        raise click.BadParameter(f"There is no folder {path.parent}. Make it first.")
+    return path
+
+
+device_option = click.option("--device", default="auto", help="cpu, cuda, or auto for a GPU where there is one.")
+json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+seed_option = click.option("--seed", type=click.IntRange(0), default=0, help="The source of every random draw.")
+plot_option = click.option(
+    "--plot",
+    type=click.Path(dir_okay=False, path_type=Path),
+    callback=_image,
+    help="Save the curves as PNG, SVG or PDF.",
+)
+
+_READING: dict[str, dict[str, Any]] = {
+    "labels": {"help": "A label file, names or columns (a,b,c or first:last), or the column that lists them."},
+    "text": {"multiple": True, "help": "A column of text. Repeat it for several."},
+    "image": {"help": "The column of image paths."},
+    "id": {"help": "The column of ids, which is never learned from."},
+    "group": {"help": "A column whose equal values stay on one side of a split."},
+    "ignore": {"multiple": True, "callback": _names, "help": "Columns not to learn from."},
+    "label_column": {"help": "The column that lists each row's labels."},
+    "single": {"is_flag": True, "help": "Exactly one label applies to each item."},
+    "partial": {"is_flag": True, "help": "A label that a row does not list is unknown."},
+    "empty": {"type": click.Choice(["unknown", "no"]), "help": "What an empty label cell means."},
+    "encoding": {"help": "The file's text encoding."},
+    "separator": {"help": "The character between columns."},
+    "sheet": {"help": "The sheet of a workbook."},
+    "header": {"type": int, "help": "The row that names the columns, or 0 for none."},
+    "decimal": {"type": click.Choice([".", ","]), "help": "The decimal mark."},
+    "dates": {"type": click.Choice(["dmy", "mdy"]), "help": "The order within dates."},
+}
+data_options = stacked(
+    click.option("--test-size", default="30%", help="The part to hold out where there is no test file."),
+    *(click.option(f"--{name.replace('_', '-')}", **settings) for name, settings in _READING.items()),
+    click.option("--encoder", help="The model that encodes texts or images."),
+    device_option,
+)
+split_options = stacked(
+    click.argument("data", type=FILE),
+    click.option("--test", type=FILE, help="A file to score on. Without it, a seeded and stratified part is held out."),
+    click.option("--folds", type=int, help="Cross-validate over this many folds."),
+)
+protocol_options = stacked(
+    click.option("--budget", default="10%", help="A share of what labelling the whole pool costs, or a count."),
+    click.option("--cost", default="answers", help="What counts: answers, items, or READ,DECIDE such as 4,1."),
+    click.option("--learner", default="auto", help="A learner with its settings; auto is the strategy's own."),
+    click.option("--start", default="0", help="A share or count of random items, answered before the budget begins."),
+    click.option("--batch", type=float, help="The cost to spend between two fits.  [default: the strategy decides]"),
+    click.option("--points", type=int, help="Score at this many evenly spaced points."),
+    click.option("--noise", default="0", callback=_rates, help="The rate of wrong answers, or one rate a person."),
+    click.option("--votes", type=int, default=1, help="How many of those people answer each question."),
+)
+
+
+def read_parts(settings: dict[str, Any], *files: tuple[Path, Path | None]) -> list[tuple["Dataset", "Dataset | None"]]:
+    """Each file with its test file. Takes the options about reading, and those left unset, out of `settings`."""
+    from fewask.formats import read_split
+
+    reading = {name: value for name in _READING if (value := settings.pop(name)) not in (None, (), [])}
+    for name in [name for name, value in settings.items() if value is None]:
+        del settings[name]
+    return [read_split(data, test, **reading) for data, test in files]
+
+
+def show(result: "Result", as_json: bool, plot: Path | None) -> None:
+    """Print a result, and save its curves if asked to."""
+    click.echo(json.dumps(result.summary(), allow_nan=False) if as_json else str(result))
+    if plot:
+        result.plot(plot)

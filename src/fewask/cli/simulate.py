@@ -1,0 +1,30 @@
+"""`fewask simulate`."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+from fewask.cli import options
+
+
+@click.command()
+@options.split_options
+@click.option("--strategy", default="auto", help="A name with settings, such as 'masp(dc=0.4)', or module:recipe.")
+@options.protocol_options
+@click.option(
+    "--against",
+    default="random",
+    help="What to show beside it: random (items at equal cost), cells (revealed at random), full (all labels), none.",
+)
+@options.seed_option
+@options.json_option
+@options.plot_option
+@options.data_options
+def simulate(data: Path, test: Path | None, against: str, as_json: bool, plot: Path | None, **settings: Any) -> None:
+    """Hide a labelled file's labels, ask for them, and show the learning curve."""
+    from fewask.experiments import simulation
+
+    [parts] = options.read_parts(settings, (data, test))
+    rivals = [name for name in options.split_list(against) if name != "none"]
+    options.show(simulation.simulate(*parts, against=rivals, **settings), as_json, plot)

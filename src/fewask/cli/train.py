@@ -1,0 +1,28 @@
+"""`fewask train`."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+from fewask.cli import options
+
+
+@click.command()
+@options.split_options
+@click.option("--learner", default="bayesian", help="A learner with its settings.")
+@click.option("--reveal", default="100%", help="Learn from only this share or count of the known cells.")
+@click.option("--by-label", is_flag=True, help="Also give each label's scores.")
+@options.seed_option
+@options.json_option
+@options.plot_option
+@options.data_options
+def train(data: Path, test: Path | None, by_label: bool, as_json: bool, plot: Path | None, **settings: Any) -> None:
+    """Fit on a fully or partly labelled file and score the model, with no questions."""
+    from fewask.experiments import training
+
+    [parts] = options.read_parts(settings, (data, test))
+    result = training.train(*parts, **settings)
+    options.show(result, as_json, plot)
+    if by_label and not as_json:
+        click.echo(f"\n{result.by_label().to_string(float_format='{:.3f}'.format, na_rep='-')}")

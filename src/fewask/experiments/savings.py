@@ -1,0 +1,36 @@
+"""What a learning curve is worth. A curve is its costs, rising, and the score at each; higher is better."""
+
+import numpy as np
+
+from fewask.core.arrays import Array
+
+SAVING_STEPS = (0.2, 0.5, 1.0)
+"""The shares of the budget at which a saving is taken."""
+
+
+def cost_to_reach(costs: Array, scores: Array, target: float) -> float | None:
+    """The cost at which the curve first reaches the target, along straight lines between points; `None` if never."""
+    if not (reached := np.flatnonzero(scores >= target)).size:
+        return None
+    span = slice(max(0, reached[0] - 1), reached[0] + 1)
+    return float(np.interp(target, scores[span], costs[span]))
+
+
+def saving(costs: Array, scores: Array, rival_costs: Array, rival_scores: Array) -> tuple[float, bool]:
+    """How many times more the rival spends for the same score, as a geometric mean over `SAVING_STEPS`.
+
+    A rival that never gets there counts with all that it spent; the flag then says that the saving is a lower bound.
+    """
+    if not (costs[-1] and rival_costs[-1]) or np.isnan(scores).any():
+        return np.nan, False
+    spent = costs[-1] * np.array(SAVING_STEPS)
+    needed = [cost_to_reach(rival_costs, rival_scores, target) for target in np.interp(spent, costs, scores)]
+    paid = np.clip(
+        [rival_costs[-1] if cost is None else cost for cost in needed], rival_costs[rival_costs > 0][0], None
+    )
+    return float(np.exp(np.log(paid / spent).mean())), None in needed
+
+
+def area(steps: Array, scores: Array) -> float:
+    """The area under the curve over the budget: its mean score."""
+    return float(np.trapezoid(scores, steps) / (steps[-1] - steps[0]))

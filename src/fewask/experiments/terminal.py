@@ -1,0 +1,95 @@
+"""Results as plain text."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pandas as pd
+
+from fewask.core.arrays import Array
+from fewask.experiments.savings import cost_to_reach
+from fewask.quality.metrics import METRICS
+
+if TYPE_CHECKING:
+    from fewask.experiments.results import Result
+
+_SHOWN = ("micro_f1", "peak_f1", "macro_f1", "micro_ap", "macro_ap", "micro_auc", "accuracy", "hamming_loss")
+_IN_TAXONOMY = ("hierarchical_f1", "precision_at_3", "f1_at_3", "severity")
+_COUNTS = {"answers": "Answers", "items_read": "Items read"}
+
+
+def describe(result: Result) -> str:
+    """The setting, the learning curve, the final scores, and what they come to."""
+    curves = {name: result.curve(name) for name in result.runs}
+    lines = {name: (c["cost"].to_numpy(), c[result.metric].to_numpy()) for name, c in curves.items() if len(c) > 1}
+    parts = ["\n".join(_setting(result))]
+    if lines and np.isfinite(result.scores[result.metric]) and result.scores["cost"]:
+        parts.append(chart(lines, f"{METRICS[result.metric]} on the test items", result.facts["unit"]))
+    final = pd.DataFrame({name: curve.iloc[-1] for name, curve in curves.items()})
+    shown = [*_SHOWN, *(() if result.labels.flat else _IN_TAXONOMY)]
+    scores = final.loc[shown].map(lambda value: "-" if np.isnan(value) else f"{value:.3f}")
+    table = pd.concat([scores, final.loc[list(_COUNTS)].map("{:,.0f}".format)]).rename(index=METRICS | _COUNTS)
+    times = ", ".join(f"{stage} {seconds:.1f}" for stage, seconds in result.seconds().items())
+    return "\n\n".join(
+        [*parts, table.to_string(col_space=10), "\n".join([*_verdict(result, lines), f"Seconds: {times}."])]
+    )
+
+
+def chart(lines: Mapping[str, tuple[Array, Array]], title: str, unit: str, width: int = 64, height: int = 13) -> str:
+    """Curves of (x, y) as ASCII art. The first is drawn over the others."""
+    right = max(x[-1] for x, _ in lines.values())
+    # The score before any answer would squash the part of the curves that matters.
+    low = min(y[x > 0].min(initial=y[-1]) for x, y in lines.values())
+    high = max(low + 0.01, *(y.max() for _, y in lines.values()))
+    grid, marks = np.full((height, width), " "), dict(zip(lines, "*.+x", strict=False))
+    for name, (x, y) in reversed(list(lines.items())):
+        at = np.linspace(0, right, 4 * width)
+        at = at[at <= x[-1]]
+        rows = np.rint((high - np.interp(at, x, y)) / (high - low) * (height - 1)).astype(int)
+        columns = np.rint(at / right * (width - 1)).astype(int)
+        grid[rows[rows < height], columns[rows < height]] = marks[name]
+    ticks = [f"{value:5.3f}" if row % 3 == 0 else "" for row, value in enumerate(np.linspace(high, low, height))]
+    return "\n".join(
+        [
+            f"{title}:  " + "   ".join(f"{mark} {name}" for name, mark in marks.items()),
+            *(f"{tick:>6} |{''.join(row)}".rstrip() for tick, row in zip(ticks, grid, strict=True)),
+            f"{'':6} +{'-' * width}",
+            f"{'':7}0{f'{right:,.0f} {unit}':>{width}}",
+        ]
+    )
+
+
+def _setting(result: Result) -> Iterator[str]:
+    facts = result.facts
+    folds = f" in the first of {facts['folds']} folds; scores are means" if facts["folds"] > 1 else ""
+    yield (
+        f"{facts['data'] or 'Data'}: {facts['labels']:,} labels, {facts['pool_items']:,} items to learn from "
+        f"and {facts['test_items']:,} to test on{folds}."
+    )
+    if facts["unlabelled_items"]:
+        yield f"{facts['unlabelled_items']:,} items with no known label are left out."
+    if "budget" not in facts:
+        yield f"Learner {facts['learner']}."
+        return
+    start = f", after {facts['start_items']:,} random items" if facts["start_items"] else ""
+    yield (
+        f"Strategy {facts['strategy']}, learner {facts['learner']}. Budget {facts['budget']:,.10g} {facts['unit']} "
+        f"({facts['budget'] / facts['full_cost']:.1%} of labelling the pool){start}."
+    )
+    if any(facts["noise"].values()):
+        yield "Wrong answers: " + ", ".join(f"{name} {rate * 100:g}%" for name, rate in facts["noise"].items()) + "."
+
+
+def _verdict(result: Result, lines: Mapping[str, tuple[Array, Array]]) -> Iterator[str]:
+    if result.facts.get("ran_dry"):
+        yield "The pool ran dry before the budget was spent: nothing was left to ask."
+    if len(lines) < 2:
+        return
+    (behind, (costs, scores)), (ahead, curve) = sorted(lines.items(), key=lambda line: line[1][1][-1])
+    if needed := cost_to_reach(*curve, scores[-1]):
+        yield (
+            f"{METRICS[result.metric]} {scores[-1]:.3f} took {behind} {costs[-1]:,.0f} {result.facts['unit']}, "
+            f"and {ahead} about {needed:,.0f}: a saving of {costs[-1] / needed:.1f}x in this run."
+        )
