@@ -13,13 +13,15 @@ import numpy as np
 from fewask.core.answers import Answers
 from fewask.core.arrays import Array
 from fewask.core.errors import FewaskError
-from fewask.core.labels import Labels
 from fewask.store.ledger import Edition, Ledger
 from fewask.store.pool import Pool
+from fewask.store.settings import is_built_in
 
 if TYPE_CHECKING:
     from fewask.engine import Engine
-    from fewask.features.views import Features, Featurizer
+    from fewask.features.featurize import ItemFeaturizer
+    from fewask.features.roles import Roles
+    from fewask.features.views import Features
 
 
 @dataclass(frozen=True)
@@ -27,14 +29,14 @@ class Bench:
     """An engine, with the edition of the project that it was built for."""
 
     edition: Edition
-    featurizer: Featurizer
+    featurizer: ItemFeaturizer
     engine: Engine
     unusable: set[int]
     """The items that are erased or set aside."""
 
 
 class Keeper:
-    """`objects` are the user's own strategy, learner or encoder, which the file cannot name."""
+    """`objects` are the user's own strategy or learner, which the file cannot name."""
 
     def __init__(self, ledger: Ledger, pool: Pool, device: str, objects: dict[str, Any]) -> None:
         self._ledger, self._pool, self.device, self.objects = ledger, pool, device, objects
@@ -44,17 +46,20 @@ class Keeper:
     @contextmanager
     def working(self) -> Iterator[Bench]:
         """The engine, on the answers so far, for one thread at a time. Answers can be told meanwhile."""
+        self._ledger.database.check_no_transaction("ask or predict")
         with self._lock, self._ledger.lend() as (edition, answers):
             if self._bench is None or self._bench.edition is not edition:
-                self._bench = None
                 self.adopt(edition, *self._built(edition, answers))
             assert self._bench is not None
             self._bench.engine.answers = answers
             yield self._bench
 
-    def adopt(self, edition: Edition, featurizer: Featurizer, engine: Engine) -> None:
+    def adopt(self, edition: Edition, featurizer: ItemFeaturizer, engine: Engine) -> None:
         """Work with this engine until the project is edited."""
-        unusable = set_aside(engine.features)
+        unusable = engine.features.set_aside
+        roles = self._ledger.settings["roles"]
+        if texts := [name for name in featurizer.roles.texts if name not in roles["texts"] + roles["images"]]:
+            self._ledger.settings["roles"] = roles | {"texts": roles["texts"] + texts}  # added rows showed it
         self._pool.note_set_aside(unusable, range(len(engine.features)))
         if edition.caches.durable:
             if not edition.caches.has("featurizer"):
@@ -62,7 +67,7 @@ class Keeper:
             engine.resume(edition.caches)
         self._bench = Bench(edition, featurizer, engine, edition.erased | unusable.keys())
 
-    def featurizer(self) -> Featurizer:
+    def featurizer(self) -> ItemFeaturizer:
         """The pool's featurizer, without the pool's features if that can be helped."""
         edition = self._ledger.sync().edition
         if (self._bench is None or self._bench.edition is not edition) and (cached := self._cached(edition)):
@@ -70,51 +75,58 @@ class Keeper:
         with self.working() as bench:
             return bench.featurizer
 
+    def roles(self) -> Roles:
+        """Which parts of the items are texts, images and a table."""
+        from fewask.features.roles import Roles
+
+        return Roles(**self._ledger.settings["roles"])
+
     def forget(self, rows: Array) -> None:
-        """Remove these items from the user's cache of embeddings."""
-        if self._pool.kind not in ("array", "sparse"):
-            self.featurizer().forget(self._pool.items(rows))
+        """Take these items out of the user's cache of embeddings. It needs no model, and not their images."""
+        from fewask.features.cache import open_cache
+
+        roles = self.roles()
+        if roles.texts or roles.images:
+            items = self._pool.items(rows)
+            with open_cache() as cache:
+                paths = [path for name in roles.images for path in roles.paths(items, name) if path]
+                cache.forget(roles.joined_texts(items), paths)
 
     def part(self, name: str) -> Any:
-        """The strategy, the learner or the encoder: its name, or the user's own object."""
-        if (stored := self._ledger.settings[name]) is None and name not in self.objects:
+        """The strategy or the learner: its name, or the user's own."""
+        if is_built_in(stored := self._ledger.settings[name]):
+            return stored
+        if name not in self.objects:
             raise FewaskError(
-                f"This project's {name} was a Python object, which its file cannot keep. "
-                f"Give it again, as in Project.open(path, {name}=...)."
+                f"This project's {name} is your own code, which its file neither keeps nor runs. "
+                f"Give it again, as in Project.open(path, {name}=...), or name another with `configure`."
             )
-        return self.objects[name] if stored is None else stored
+        return self.objects[name]
 
-    def _cached(self, edition: Edition) -> Featurizer | None:
-        if state := edition.caches.get("featurizer"):
-            from fewask.features.featurize import load_featurizer
+    def _cached(self, edition: Edition) -> ItemFeaturizer | None:
+        from fewask.features.featurize import load_featurizer
 
-            return load_featurizer(state, device=self.device)
-        return None
+        state = edition.caches.get("featurizer")
+        return load_featurizer(state, edition.labels, device=self.device) if state else None
 
-    def _built(self, edition: Edition, answers: Answers) -> tuple[Featurizer, Engine]:
+    def _built(self, edition: Edition, answers: Answers) -> tuple[ItemFeaturizer, Engine]:
         from fewask.engine import Engine
 
-        settings, rows = self._ledger.settings, np.arange(answers.size)
-        strategy, learner, items = self.part("strategy"), self.part("learner"), self._pool.items(rows)
-        beside = given(embeddings=self._pool.embeddings(rows), prior=self._pool.prior(edition.ids, rows))
+        strategy, learner, seed = self.part("strategy"), self.part("learner"), self._ledger.settings["seed"]
+        featurizer, features = self._featurized(edition, np.arange(answers.size), seed)
+        return featurizer, Engine(features, answers, strategy, learner, seed, self.device)
+
+    def _featurized(self, edition: Edition, rows: Array, seed: int) -> tuple[ItemFeaturizer, Features]:
+        """From the features at hand if only labels were edited, else with the stored featurizer, else from nothing."""
+        from fewask.features.featurize import featurize
+
+        prior = self._pool.prior(edition.ids, rows)
+        if self._bench and self._bench.edition.pool_revision == edition.pool_revision:
+            return self._bench.featurizer.relabel(self._bench.engine.features, edition.labels, prior=prior)
+        self._bench = None  # frees the old features first
+        items, beside = self._pool.items(rows), {"embeddings": self._pool.embeddings(rows), "prior": prior}
         if featurizer := self._cached(edition):
-            features = featurizer.transform(items, **beside)
-        else:
-            choices = {"seed": settings["seed"], "text": settings["text"], "encoder": self.part("encoder")}
-            featurizer, features = fitted(items, edition.labels, self.device, **choices, **beside)
-        return featurizer, Engine(features, answers, strategy, learner, settings["seed"], self.device)
-
-
-def fitted(items: Any, labels: Labels, device: str, encoder: Any, **options: Any) -> tuple[Featurizer, Features]:
-    from fewask.features.featurize import featurize
-
-    return featurize(items, labels, device=device, **given(encoder=None if encoder == "auto" else encoder, **options))
-
-
-def given(**options: Any) -> dict[str, Any]:
-    """The options that are set."""
-    return {name: value for name, value in options.items() if value is not None}
-
-
-def set_aside(features: Features) -> dict[int, str]:
-    return {int(row): reason for row, reason in getattr(features, "set_aside", {}).items()}
+            return featurizer, featurizer.transform(items, **beside)
+        text = self.roles().texts if self._pool.kind == "frame" else None
+        encoder = self._ledger.settings["encoder"]
+        return featurize(items, edition.labels, seed=seed, device=self.device, text=text, encoder=encoder, **beside)

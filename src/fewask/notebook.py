@@ -1,6 +1,6 @@
 """The half of a project that needs no model: its answers, labels, settings and records."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Any, Self
@@ -119,7 +119,7 @@ class Notebook:
     def tell_many(self, replies: Iterable[Reply]) -> int:
         """Record all of the replies or, if one is refused, none. Gives how many were news.
 
-        A yes or no that the same person has already given is left out, so telling a file twice does no harm.
+        A yes or no that the same person has already given is left out. A skip counts each time.
         """
         recorded = self._record(list(replies), repeats=False)
         self._ledger.save_snapshot()
@@ -185,11 +185,12 @@ class Notebook:
             edition.turns.append(turns)
         return len(turns)
 
-    def _edit(self, plan: Any, *arguments: Any) -> None:
+    def _edit(self, plan: Callable[..., label_edits.Edit], *arguments: Any) -> None:
         with self._ledger.writing() as edition:
             edit, new_id = plan(edition.labels, *arguments), self._ledger.new_label_id()
             ids = tuple(new_id if old is None else edition.ids[old] for old in edit.kept)
             carried = list(label_edits.carried_turns(self._ledger.answers, edit))
             self._ledger.write_labels(edit.labels, ids, edit.change, carried)
-            self._ledger.revise(same_answers=ids == edition.ids and edit.labels.parents == edition.labels.parents)
+            same_cells = ids == edition.ids and edit.labels.parents == edition.labels.parents
+            self._ledger.revise(keep=("featurizer", "answers") if same_cells else ("featurizer",))
         self._ledger.save_snapshot()

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import nullcontext, suppress
+from dataclasses import asdict
 from numbers import Real
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
@@ -17,11 +18,11 @@ from fewask.core.errors import FewaskError
 from fewask.core.labels import Labels, Names, Parents
 from fewask.core.questions import Cost, Question
 from fewask.core.turns import checked_rows, imported_turns
-from fewask.keeper import Bench, Keeper, fitted, given, set_aside
+from fewask.keeper import Bench, Keeper
 from fewask.notebook import Notebook
 from fewask.selectors.batch import Batch
 from fewask.store.database import Database, StoreError, check_free, creating
-from fewask.store.settings import PARTS, check_changeable, own_objects, plain_settings
+from fewask.store.settings import PARTS, check_changeable, is_built_in, own_objects, plain_settings
 from fewask.summary import note_forecast, summarise
 
 if TYPE_CHECKING:
@@ -75,27 +76,32 @@ class Project(Notebook):
         prior: Any = None,
         notes: Mapping[str, Any] | None = None,
     ) -> None:
+        from fewask.core.device import resolve_device
         from fewask.engine import Engine, matched
+        from fewask.features.featurize import featurize
+        from fewask.features.roles import plan_roles
         from fewask.store.arrivals import arrival
 
         if isinstance(labels, Labels) and (parents or exclusive or single):
             raise FewaskError("These `Labels` have their own rules. Give `parents`, `exclusive` and `single` to them.")
         labels = labels if isinstance(labels, Labels) else Labels(labels, parents, exclusive, single)
-        parts = {"strategy": strategy, "learner": learner, "encoder": "auto" if encoder is None else encoder}
-        choices = {"cost": Cost() if cost is None else cost, "audit": audit, "planned": planned, "seed": seed}
-        settings = plain_settings({**parts, **choices, "text": text})
+        parts, cost = {"strategy": strategy, "learner": learner}, Cost() if cost is None else cost
+        settings = plain_settings(**parts, cost=cost, audit=audit, planned=planned, seed=seed, encoder=encoder)
+        seed, encoder = settings["seed"], settings["encoder"]
         if path is not None:
             check_free(path := Path(path))
         matched(strategy, learner)
-        label_ids = range(len(labels))
-        new = arrival(items, labels, label_ids, ids, columns, known, embeddings, prior)
-        options = {"seed": settings["seed"], "text": settings["text"], "encoder": settings["encoder"] or encoder}
-        featurizer, features = fitted(new.items, labels, device, **options, **new.beside())
-        engine = Engine(features, Answers(len(new), labels), strategy, learner, settings["seed"], device)
+        resolve_device(device)
+        items, label_ids = _listed(items), range(len(labels))
+        new = arrival(items, plan_roles(items, text), labels, label_ids, ids, columns, known, embeddings, prior)
+        featurizer, features = featurize(
+            new.items, labels, seed=seed, device=device, text=text, encoder=encoder, **new.beside()
+        )
+        engine = Engine(features, Answers(len(new), labels), strategy, learner, seed, device)
 
         with nullcontext(Database(None)) if path is None else creating(path) as database:
             super().__init__(database)
-            self._ledger.settings.update(settings, revision=0)
+            self._ledger.settings.update(settings, roles=asdict(featurizer.roles), revision=0, pool_revision=0)
             self._ledger.write_labels(labels, label_ids, "start", imported_turns(new.known, 0))
             self.records.update(notes or {})
             self.pool.append(new)
@@ -109,14 +115,14 @@ class Project(Notebook):
     def open(cls, path: str | Path, *, device: str = "auto", **objects: Any) -> Self:
         """Go on with a stored project. No model is loaded until one is needed.
 
-        objects: the `strategy` or `learner` again, if it was a Python object and not a name.
+        objects: the `strategy` or `learner` again, if it is your own code and not a built-in name.
         """
         project, database = cls.__new__(cls), Database.open(Path(path))
         Notebook.__init__(project, database)
         project._keeper = Keeper(project._ledger, project.pool, device, objects)
         try:
             for name in objects:
-                if name not in PARTS or project._ledger.settings[name] is not None:
+                if name not in PARTS or is_built_in(project._ledger.settings[name]):
                     raise FewaskError(f"{path} needs no `{name}` to open. To change a setting, use `configure`.")
             project._ledger.save_snapshot()
             if "unscrubbed" in project._ledger.settings:  # an erasure was cut short
@@ -136,15 +142,15 @@ class Project(Notebook):
     def configure(self, **changes: Any) -> None:
         """Change the `cost`, `audit`, `planned`, `strategy` or `learner`, for everyone who uses the project."""
         check_changeable(changes)
-        plain = plain_settings(changes)
+        plain = plain_settings(**changes)
         if restarts := bool(changes.keys() & {"strategy", "learner"}):
             from fewask.engine import matched
 
-            matched(*(changes[name] if name in changes else self._keeper.part(name) for name in PARTS[:2]))
+            matched(*(changes[name] if name in changes else self._keeper.part(name) for name in PARTS))
         with self._ledger.writing():
             self._ledger.settings.update(plain)
             if restarts:
-                self._ledger.revise(same_answers=True)
+                self._ledger.revise(keep=("answers", "featurizer"))
             self._keeper.objects.update(own_objects(changes))
 
     def ask(self, budget: float, *, pending: Iterable[Question] = (), fill: bool = False) -> list[Question]:
@@ -169,20 +175,14 @@ class Project(Notebook):
 
     def predict_proba(self, new: Any = None, *, rows: Any = None, embeddings: Any = None, prior: Any = None) -> Array:
         """(items, labels) probabilities for new items, or for `rows` of the pool, where answers stand as given."""
-        if new is not None and rows is not None:
-            raise FewaskError("`rows` picks items of the pool. Give either new items or `rows`.")
         with self._keeper.working() as bench:
-            engine = bench.engine
-            if new is None:
-                rows = checked_rows(rows, engine.answers.size)
-                return engine.model().proba(engine.features, rows, engine.answers)
-            features = bench.featurizer.transform(new, **given(embeddings=embeddings, prior=prior))
-            return engine.model().proba(features)
+            return _proba(bench, new, rows, embeddings, prior)
 
     def predict(self, new: Any = None, *, rows: Any = None, embeddings: Any = None, prior: Any = None) -> Array:
         """(items, labels) yes or no, for new items or for the pool."""
-        with self._keeper.working():
-            return self.decide(self.predict_proba(new, rows=rows, embeddings=embeddings, prior=prior))
+        with self._keeper.working() as bench:
+            proba = _proba(bench, new, rows, embeddings, prior)
+            return bench.edition.labels.decide(proba, bench.engine.model().threshold)
 
     def decide(self, proba: Array) -> Array:
         """Yes or no from the result of `predict_proba`, obeying the rules between the labels."""
@@ -223,15 +223,18 @@ class Project(Notebook):
         """Add items like those of the pool, at its end. Gives their positions."""
         from fewask.store.arrivals import arrival
 
+        self._database.check_no_transaction("add items")
         before = self._ledger.sync().edition
-        new = arrival(items, before.labels, before.ids, ids, columns, known, embeddings, prior)
+        new = arrival(
+            _listed(items), self._keeper.roles(), before.labels, before.ids, ids, columns, known, embeddings, prior
+        )
         self.pool.check_fits(new)
-        unusable = set_aside(self._keeper.featurizer().transform(new.items, **new.beside()))
+        unusable = self._keeper.featurizer().transform(new.items, **new.beside()).set_aside
         with self._ledger.writing():
             rows = self.pool.append(new)
             self.pool.note_set_aside(unusable, rows)
             before.turns.append(imported_turns(new.known, rows.start))
-            self._ledger.revise(same_answers=True)
+            self._ledger.revise(keep=("answers",))
         return rows
 
     def erase(self, items: int | Iterable[int]) -> None:
@@ -239,19 +242,21 @@ class Project(Notebook):
 
         Each leaves a blank row, so no position changes. The whole file is rewritten, so erase many at once.
         """
+        self._database.check_no_transaction("erase items")
         rows = np.unique(checked_rows(list(items) if isinstance(items, Iterable) else [items], len(self)))
         self._keeper.forget(rows)
         with self._ledger.writing() as edition:
             self.pool.blank(rows)
             edition.turns.blank_erased()
             self._ledger.settings["unscrubbed"] = True
-            self._ledger.revise(same_answers=False)
+            self._ledger.revise()
         self._scrub()
 
     def clear_caches(self) -> None:
         """Delete all that can be rebuilt from the items and the answers, and shrink the file."""
+        self._database.check_no_transaction("clear its caches")
         with self._ledger.writing():
-            self._ledger.revise(same_answers=False)
+            self._ledger.revise()
         self._scrub()
 
     def _scrub(self) -> None:
@@ -268,6 +273,23 @@ class Project(Notebook):
             bench.engine.choose(batch, withheld=_merged(held, resting) | unusable, pending=held, **context)
             if batch.left == left:
                 break
+
+
+def _listed(items: Any) -> Any:
+    return list(items) if isinstance(items, Iterator) else items
+
+
+def _proba(bench: Bench, new: Any, rows: Any, embeddings: Any, prior: Any) -> Array:
+    engine = bench.engine
+    if new is None:
+        if embeddings is not None or prior is not None:
+            raise FewaskError("`embeddings` and `prior` go with new items. Give those items too.")
+        rows = checked_rows(rows, engine.answers.size)
+        return engine.model().proba(engine.features, rows, engine.answers)
+    if rows is not None:
+        raise FewaskError("`rows` picks items of the pool. Give either new items or `rows`.")
+    features = bench.featurizer.transform(_listed(new), embeddings=embeddings, prior=prior)
+    return engine.model().proba(features)
 
 
 def _resting(answers: Answers, rest: int) -> Cells:

@@ -12,11 +12,12 @@ from fewask.core.arrays import Array, State
 from fewask.core.device import resolve_device
 from fewask.core.errors import FewaskError
 from fewask.core.labels import Labels
-from fewask.features.views import Featurizer
-from fewask.keeper import Bench, given
+from fewask.features.featurize import ItemFeaturizer, load_featurizer
+from fewask.keeper import Bench
 from fewask.learners.base import Model
 from fewask.learners.registry import LEARNERS, make_learner
 from fewask.store.packing import UNREADABLE, array_json, json_array, pack, unpack
+from fewask.store.settings import is_built_in
 
 FORMAT = 1
 
@@ -28,12 +29,12 @@ class SavedModel:
     labels: Labels
     kind: str
     notes: Any
-    featurizer: Featurizer
+    featurizer: ItemFeaturizer
     model: Model
 
     def predict_proba(self, new: Any, *, embeddings: Any = None, prior: Any = None) -> Array:
         """(items, labels) probabilities."""
-        return self.model.proba(self.featurizer.transform(new, **given(embeddings=embeddings, prior=prior)))
+        return self.model.proba(self.featurizer.transform(new, embeddings=embeddings, prior=prior))
 
     def predict(self, new: Any, *, embeddings: Any = None, prior: Any = None) -> Array:
         """(items, labels) yes or no."""
@@ -51,6 +52,10 @@ def save_model(path: Path, bench: Bench, learner: Any, kind: str, notes: Any) ->
             _read(path)
         except FewaskError:
             raise FewaskError(f"{path} exists and is no saved model, so it is kept. Choose another name.") from None
+    try:
+        json_array(notes)
+    except (TypeError, ValueError) as error:
+        raise FewaskError(f"`notes` must be plain JSON: {error}.") from None
     engine = bench.engine
     model = engine.model()
     about = {
@@ -83,18 +88,16 @@ def load_model(path: str | Path, *, device: str = "auto", learner: Any = None) -
 
     learner: needed only if the project's was an object of your own, such as a PyTorch module. Give a like one.
     """
-    from fewask.features.featurize import load_featurizer
-
     about, state = _read(Path(path))
     if about["format"] > FORMAT:
         raise FewaskError(f"{path} has format {about['format']}, from a newer fewask. Upgrade fewask.")
-    if learner is None and about["learner"] is None:
+    if learner is None and not is_built_in(about["learner"]):
         raise FewaskError(f"{path} was learned by a Python object. Give a like one: load_model(path, learner=...).")
     labels, loader = Labels(**about["labels"]), make_learner(about["learner"] if learner is None else learner)
     loader.start(None, labels, about["seed"], resolve_device(device))
     model = loader.load(_part(state, "model/"))
     model.threshold = about["threshold"]
-    featurizer = load_featurizer(_part(state, "featurizer/"), device=device)
+    featurizer = load_featurizer(_part(state, "featurizer/"), labels, device=device)
     return SavedModel(labels, about["kind"], about["notes"], featurizer, model)
 
 

@@ -111,7 +111,7 @@ class Answers:
         """What each person now says about the item."""
         votes: Votes = {}
         for turn in map(self.log.__getitem__, self.turns(item)):
-            if turn.by in votes and any(value is not None for value in turn.values.values()):
+            if turn.by in votes and not turn.carried and any(value is not None for value in turn.values.values()):
                 votes[turn.by] = votes.pop(turn.by)
             apply_turn(votes.setdefault(turn.by, {}), turn)
         return votes

@@ -40,9 +40,14 @@ def added(labels: Labels, name: str, description: str, parents: str | Iterable[s
 
 
 def renamed(labels: Labels, old: str, new: str) -> Edit:
+    """Labels under it that are named by their path, such as `Money/Refund`, follow."""
     (old,) = _names(labels, old)
     _check_free(labels, new, but=[old])
-    return Edit(f"rename {old} to {new}", Labels(**_replaced(labels, {old: new})), range(len(labels)))
+    under = [labels.names[label] for label in labels.descendants[[labels.index(old)]].indices]
+    names = {name: new + name.removeprefix(old) for name in under if name == old or name.startswith(f"{old}/")}
+    for name in names.values():
+        _check_free(labels, name, but=list(names))
+    return Edit(f"rename {old} to {new}", Labels(**_replaced(labels, names)), range(len(labels)))
 
 
 def described(labels: Labels, name: str, description: str) -> Edit:

@@ -1,17 +1,21 @@
 """New items with all that comes with them, checked before anything is stored."""
 
+import os
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
 
 from fewask.core.arrays import Array
 from fewask.core.dataset import checked_truth
 from fewask.core.errors import FewaskError
 from fewask.core.labels import Labels
+from fewask.features.roles import LISTED, Roles
 from fewask.store import blocks
 from fewask.store.blocks import Format
 
@@ -69,6 +73,7 @@ class Arrival:
 
 def arrival(
     items: Any,
+    roles: Roles,
     labels: Labels,
     label_ids: Sequence[int],
     ids: Iterable[object] | None,
@@ -77,21 +82,22 @@ def arrival(
     embeddings: Any,
     prior: Any,
 ) -> Arrival:
-    kind, items = blocks.recognised(items)
+    kind, items = _recognised(items, roles)
     if not (count := blocks.count(items)):
         raise FewaskError("There are no items. Give at least one.")
     if known is not None:
         known = checked_truth(_by_label(known, labels), count, len(labels))
         labels.close(known)
     if prior is not None:
-        prior = pd.DataFrame(_numbers("prior", _by_label(prior, labels), count, len(labels)), copy=False)
+        prior = _numbers("prior", _by_label(prior, labels), count, len(labels))
+        prior = pd.DataFrame(prior.astype(np.float32, copy=False), copy=False)
         prior = prior.set_axis(list(map(str, label_ids)), axis=1)
     if columns is not None:
         columns = _named(pd.DataFrame(columns))
         _check_count("rows in `columns`", len(columns), count)
     return Arrival(
         kind,
-        _named(items) if kind == "frame" else items,
+        items,
         None if ids is None else _checked_ids(ids, count),
         columns,
         known,
@@ -100,9 +106,41 @@ def arrival(
     )
 
 
+def _recognised(items: Any, roles: Roles) -> tuple[Format, Any]:
+    """The format of some items, and the items in that format's own type. Nothing large is copied."""
+    if isinstance(items, pd.DataFrame):
+        frame = _named(items)
+        for name in set(roles.images) & set(frame.columns):
+            frame[name] = pd.Series(_absolute(roles.paths(frame, name)), frame.index, dtype=object)
+        return "frame", frame
+    if sparse.issparse(items):
+        return "sparse", items.tocsr()
+    if roles.images == [LISTED]:
+        return "images", _absolute(roles.paths(items, LISTED))
+    if roles.texts == [LISTED]:
+        plain = roles.joined_texts(items)
+        return "texts", [str(cell) if isinstance(cell, str) else text for cell, text in zip(items, plain, strict=True)]
+    try:
+        array = np.asarray(items)
+        array = array if array.dtype.kind in "biufc" else array.astype(np.float64)
+    except (TypeError, ValueError) as error:
+        raise FewaskError(
+            f"The items are no table of numbers ({error}). For categories and dates, give a DataFrame."
+        ) from None
+    if array.ndim < 2:
+        raise FewaskError(f"The items have the shape {array.shape}. Give a table with one row an item.")
+    return "array", array
+
+
+def _absolute(paths: list[Path | None]) -> list[Path | None]:
+    """Links are not followed, so an image keeps the name that the user knows it by."""
+    return [path and Path(os.path.normpath(path.absolute())) for path in paths]
+
+
 def _by_label(table: Any, labels: Labels) -> Any:
     """A DataFrame with named columns in the order of the labels; those that it lacks are unknown."""
-    table = pd.DataFrame(table) if isinstance(table, dict) else table
+    if isinstance(table, Mapping):
+        table = pd.DataFrame({name: pd.Series(list(cells)) for name, cells in table.items()})
     if not isinstance(table, pd.DataFrame) or isinstance(table.columns, pd.RangeIndex):
         return table
     names = [labels.names[labels.index(name)] for name in table]
@@ -118,7 +156,8 @@ def _named(frame: pd.DataFrame) -> pd.DataFrame:
 
 def _numbers(name: str, given: Any, count: int, width: int | None = None) -> Array:
     try:
-        array = np.asarray(given, np.float32)
+        array = np.asarray(given.toarray() if sparse.issparse(given) else given)
+        array = array if array.dtype.kind == "f" else array.astype(np.float32)
     except (TypeError, ValueError) as error:
         raise FewaskError(f"`{name}` must be a table of numbers: {error}.") from None
     if array.ndim != 2 or len(array) != count or width not in (None, array.shape[1]):

@@ -1,49 +1,18 @@
-"""Runs of rows in each format of item: recognising, cutting, joining, blanking and storing them."""
+"""Runs of rows in each format of item: cutting, joining, blanking and storing them."""
 
-import os
-import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from itertools import pairwise
-from pathlib import Path, PurePath
 from typing import Any, Literal
 
 import numpy as np
 from scipy import sparse
 
 from fewask.core.arrays import Array, State
-from fewask.core.errors import FewaskError
 from fewask.store.packing import array_json, json_array
 
 Format = Literal["array", "sparse", "frame", "texts", "images"]
 BLOCK_BYTES = 1 << 19
 BLOCK_ROWS = 4096
-ERASED_IMAGE = "(erased)"
-
-
-def recognised(items: Any) -> tuple[Format, Any]:
-    """The format of some items, and the items in that format's own type. Nothing large is copied."""
-    if "pandas" in sys.modules and isinstance(items, sys.modules["pandas"].DataFrame):
-        return "frame", items
-    if sparse.issparse(items):
-        return "sparse", items.tocsr()
-    if getattr(items, "ndim", 1) == 1 and not isinstance(items, str | bytes | PurePath | set | dict):
-        items = items.tolist() if hasattr(items, "tolist") else list(items) if isinstance(items, Iterator) else items
-        if isinstance(items, Sequence) and any(isinstance(item, PurePath) for item in items):
-            return "images", [Path(os.path.abspath(item)) for item in items]  # noqa: PTH100 (links stay links)
-        if isinstance(items, Sequence) and any(isinstance(item, str) for item in items):
-            return "texts", [item if isinstance(item, str) else _text(item) for item in items]
-    try:
-        array = np.asarray(items)
-        if array.ndim >= 2:
-            return "array", array if array.dtype.kind in "biufc" else array.astype(np.float64)
-    except (TypeError, ValueError) as error:
-        raise FewaskError(
-            f"The items are no table of numbers ({error}). For categories and dates, give a DataFrame."
-        ) from None
-    raise FewaskError(
-        f"The items have the shape {array.shape}. Give a table with one row an item, "
-        "a list of texts, or a list of pathlib.Path for images."
-    )
 
 
 def count(block: Any) -> int:
@@ -57,7 +26,7 @@ def cut(format: Format, items: Any) -> Iterator[slice]:
         size = items.nbytes if format == "array" else int(items.memory_usage(deep=True, index=False).sum())
         step = min(BLOCK_ROWS, max(1, BLOCK_BYTES * total // max(1, size)))
         return (slice(start, min(start + step, total)) for start in range(0, total, step))
-    sizes = np.diff(items.indptr) * 12 if format == "sparse" else np.array([len(item) for item in items])
+    sizes = np.diff(items.indptr) * 12 if format == "sparse" else np.array([len(item or "") for item in items])
     before = np.cumsum(np.maximum(sizes, BLOCK_BYTES // BLOCK_ROWS), dtype=np.int64) // BLOCK_BYTES
     edges = [0, *(np.flatnonzero(np.diff(before)) + 1).tolist(), total]
     return (slice(start, stop) for start, stop in pairwise(edges))
@@ -90,7 +59,7 @@ def blanked(format: Format, block: Any, rows: Array) -> Any:
         block.eliminate_zeros()
     else:
         for row in rows:
-            block[row] = "" if format == "texts" else ERASED_IMAGE
+            block[row] = "" if format == "texts" else None
     return block
 
 
@@ -112,10 +81,3 @@ def from_state(format: Format, state: State) -> Any:
     if format == "sparse":
         return sparse.csr_array((state["data"], state["indices"], state["indptr"]), tuple(state["shape"]))
     return state["values"] if format == "array" else array_json(state["values"])
-
-
-def _text(item: Any) -> str:
-    """A cell among texts that is no text: a number as it is written, and a missing one as empty."""
-    import pandas as pd
-
-    return "" if pd.isna(item) is True else str(item)

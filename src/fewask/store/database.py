@@ -5,7 +5,7 @@ import sqlite3
 import threading
 import uuid
 import weakref
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
@@ -36,9 +36,8 @@ class Database:
         self.path, self.name = path and path.resolve(), drafting or path or "The project"
         self.closed = False
         self.lock = threading.RLock()
-        self.rollbacks = 0
-        """Moves when changes are rolled back, which makes whatever was derived from them stale."""
-        self._durable = True
+        self._repairs: list[Callable[[], None]] = []
+        self._durable, self._depth = True, 0
         address = f"{self.path.as_uri()}?mode=rw" if self.path else ":memory:"
         try:
             self._connection = sqlite3.connect(
@@ -97,20 +96,36 @@ class Database:
         """
         with self.lock:
             self._require_open()
-            inner, changes = self._connection.in_transaction, self._connection.total_changes
-            if write and not inner and durable != self._durable:
+            depth, repairs = self._depth, len(self._repairs)
+            if depth and not self._connection.in_transaction:  # SQLite ends one by itself when the disk fails
+                raise StoreError(f"{self.name}: an earlier step of this transaction failed. Try it all again.")
+            if write and not depth and durable != self._durable:
                 self.run(f"PRAGMA synchronous = {'FULL' if durable else 'NORMAL'}")
                 self._durable = durable
             try:
-                self.run("SAVEPOINT step" if inner else "BEGIN IMMEDIATE" if write else "BEGIN")
+                self._depth = depth + 1
+                self.run(f"SAVEPOINT step{depth}" if depth else "BEGIN IMMEDIATE" if write else "BEGIN")
                 yield
-                self.run("RELEASE step" if inner else "COMMIT")
+                self.run(f"RELEASE step{depth}" if depth else "COMMIT")
             except BaseException:
-                self.rollbacks += self._connection.total_changes != changes
-                if self._connection.in_transaction:  # after some errors SQLite has rolled back by itself
-                    for statement in ("ROLLBACK TO step", "RELEASE step") if inner else ("ROLLBACK",):
-                        self.run(statement)
+                for repair in self._repairs[repairs:]:
+                    repair()
+                with suppress(StoreError):  # there may be nothing left to roll back
+                    self.run(f"ROLLBACK TO step{depth}" if depth else "ROLLBACK")
                 raise
+            finally:
+                self._depth = depth
+                if not depth:
+                    self._repairs.clear()
+
+    def on_rollback(self, repair: Callable[[], None]) -> None:
+        """Call `repair` should what the open transaction has done so far be rolled back."""
+        self._repairs.append(repair)
+
+    def check_no_transaction(self, what: str) -> None:
+        with self.lock:  # any transaction that is open while the lock is held is this thread's
+            if self._depth:
+                raise FewaskError(f"A project cannot {what} inside `transaction()`. Do it before or after.")
 
     def scrub(self) -> None:
         """Rewrite the file and empty the write-ahead log, so that nothing deleted is left in either."""

@@ -15,46 +15,44 @@ class ImageFolder:
         self._database, self._settings = database, Records(database, "settings")
         self._found: tuple[dict[str, str], Path] | None = None
 
-    def start(self, paths: list[Path]) -> None:
-        self.remember(Path(os.path.commonpath({path.parent for path in paths})))
-
     def remember(self, folder: Path) -> None:
-        relative = _relative(folder.resolve(), self._beside())
+        file = self._database.path
+        relative = name_under(file.parent, folder.resolve()) if file else str(folder)
         self._settings["images"] = {"absolute": str(folder), "relative": relative}
 
     def locate(self, sample: Callable[[], list[str]]) -> Path:
-        """The place that holds one of the `sample` of names, or else the first place if it is still there."""
+        """The place beside the project if it holds one of a `sample` of names, or else the old place."""
         places = self._settings["images"]
         if self._found is None or self._found[0] != places:
-            absolute = Path(places["absolute"])
-            near = (self._beside() / places["relative"]).resolve()
+            absolute, file = Path(places["absolute"]), self._database.path
+            near = (file.parent / places["relative"] if file else absolute).resolve()
             if near != absolute.resolve() and holds(near, sample()):
                 self._found = places, near
             elif absolute.is_dir():
                 self._found = places, absolute
             else:
                 raise StoreError(
-                    f"The images of {self._database.name} are neither in {absolute} nor in {near}. "
-                    "Move their folder to one of these, or say where it is with Project.open(path).relocate(folder)."
+                    f"The images of {self._database.name} are not in {' or '.join(map(str, {absolute: 0, near: 0}))}. "
+                    "Put their folder there, or say where it is: Project.open(path).pool.relocate(folder)."
                 )
         return self._found[1]
 
-    def _beside(self) -> Path:
-        return self._database.path.parent if self._database.path else Path.cwd()
+
+def common_folder(paths: list[Path]) -> Path:
+    """The deepest folder over all of the paths that are on the first one's drive."""
+    return Path(os.path.commonpath({path.parent for path in paths if path.drive == paths[0].drive}))
 
 
 def holds(folder: Path, names: list[str]) -> bool:
-    return any((folder / name).is_file() for name in names)
+    return any(path_under(folder, name).is_file() for name in names)
 
 
-def names_under(folder: Path, paths: list[Path]) -> list[str]:
-    return [_relative(path, folder) for path in paths]
-
-
-def paths_under(folder: Path, names: list[str]) -> list[Path]:
-    return [Path(os.path.normpath(folder / name)) for name in names]
-
-
-def _relative(path: Path, start: Path) -> str:
+def name_under(folder: Path, path: Path) -> str:
     """With `/` on every system. A path on another drive stays whole."""
-    return PurePath(os.path.relpath(path, start) if path.drive == start.drive else path).as_posix()
+    if path.parent == folder:
+        return path.name
+    return PurePath(os.path.relpath(path, folder) if path.drive == folder.drive else path).as_posix()
+
+
+def path_under(folder: Path, name: str) -> Path:
+    return Path(os.path.normpath(folder / name)) if ".." in name else folder / name

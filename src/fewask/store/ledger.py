@@ -24,6 +24,8 @@ class Edition:
     """All that stays the same until the items or the labels are edited."""
 
     revision: int
+    pool_revision: int
+    """Moves only when the features must be made anew."""
     labels: Labels
     ids: tuple[int, ...]
     erased: set[int]
@@ -39,7 +41,7 @@ class Ledger:
 
     def __init__(self, database: Database) -> None:
         self.database, self.settings = database, Records(database, "settings")
-        self._seen: tuple[str, int] | None = None
+        self._seen: str | None = None
         self._snapshot = 0
         self._lent: Counter[Answers] = Counter()
 
@@ -47,7 +49,7 @@ class Ledger:
         """Catch up with the file."""
         with self.database.lock:
             revision, end = self._marks()
-            if self._seen != (revision, self.database.rollbacks) or end != self.answers.position:
+            if self._seen != revision or end != self.answers.position:
                 with self.database.transaction(write=False):
                     self._catch_up()
         return self
@@ -57,6 +59,7 @@ class Ledger:
         """A durable transaction, in which the answers are the latest and nobody else adds to them."""
         with self.database.transaction():
             yield self.sync().edition
+            self.database.on_rollback(self._forget)
 
     @contextmanager
     def lend(self) -> Iterator[tuple[Edition, Answers]]:
@@ -94,10 +97,14 @@ class Ledger:
         """An id that no label has ever had."""
         return 1 + max(max(json.loads(ids)) for (ids,) in self.database.run("SELECT ids FROM label_sets"))
 
-    def revise(self, same_answers: bool) -> None:
-        """Mark an edit, so that everyone reloads. `same_answers`: it changes no known cell, and no label's place."""
+    def revise(self, keep: Sequence[str] = ()) -> None:
+        """Mark an edit, so that everyone reloads. `keep` names the caches that it leaves true."""
         self.settings["revision"] += 1
-        self.database.run("DELETE FROM caches WHERE NOT (? AND name = 'answers')", same_answers)
+        self.settings["pool_revision"] += "featurizer" not in keep
+        self.database.run("DELETE FROM caches WHERE name NOT IN (SELECT value FROM json_each(?))", json.dumps(keep))
+
+    def _forget(self) -> None:
+        self._seen = None
 
     def _marks(self) -> tuple[str, int]:
         if not (rows := self.database.run(_MARKS)):
@@ -107,7 +114,7 @@ class Ledger:
     def _catch_up(self) -> None:
         revision, end = self._marks()
         seen, self._seen = self._seen, None  # should this be cut short, the next call starts afresh
-        if seen != (revision, self.database.rollbacks):
+        if seen != revision:
             self._load()
         elif self.answers in self._lent:
             self.answers = self.answers.copy()
@@ -115,18 +122,19 @@ class Ledger:
             self.answers.extend(self.edition.turns.read(self.answers.position, end))
         except (IndexError, TypeError):
             raise self.database.damaged("an answer is about no item") from None
-        self._seen = (revision, self.database.rollbacks)
+        self._seen = revision
 
     def _load(self) -> None:
         try:
             ids, described = self.database.run("SELECT ids, labels FROM label_sets ORDER BY number DESC LIMIT 1")[0]
             labels, ids = Labels(**json.loads(described)), tuple(json.loads(ids))
-            revision, size = self.settings["revision"], self.settings["size"]
+            revision, pool_revision, size = (self.settings[name] for name in ("revision", "pool_revision", "size"))
         except (LookupError, TypeError, json.JSONDecodeError):
             raise self.database.damaged("its labels or settings cannot be read") from None
         erased = {item for (item,) in self.database.run("SELECT item FROM erased")}
         turns, caches = TurnTable(self.database, ids), Caches(self.database, revision)
-        self.edition, self.answers = Edition(revision, labels, ids, erased, turns, caches), Answers(size, labels)
+        self.edition = Edition(revision, pool_revision, labels, ids, erased, turns, caches)
+        self.answers = Answers(size, labels)
         if snapshot := caches.get("answers"):
             self.answers.restore(snapshot, turns.read)
         self._snapshot = self.answers.position

@@ -1,7 +1,8 @@
 """The items of a project, with the user's ids and their own columns."""
 
 import json
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -54,10 +55,10 @@ class Pool:
         return {item for (item,) in self._database.run("SELECT item FROM erased")}
 
     def items(self, rows: Any = None) -> Any:
-        """The items, as an array, a sparse matrix, a DataFrame, a list of texts or a list of absolute paths."""
+        """The items, as an array, a sparse matrix, a DataFrame, a list of texts or a list of paths (all absolute)."""
         found = self._read("items", rows)
-        if self.kind == "images":
-            return images.paths_under(self._folder.locate(self._some_images), found)
+        if self._settings["roles"]["images"]:
+            return self._with_images(found, partial(images.path_under, self._folder.locate(self._some_images)))
         return list(found) if self.kind == "texts" else found
 
     def columns(self, rows: Any = None) -> Any:
@@ -107,13 +108,14 @@ class Pool:
     def relocate(self, folder: str | Path) -> None:
         """Say where the folder of images is now."""
         folder = Path(folder).resolve()
-        if self.kind != "images":
+        if not self._settings["roles"]["images"]:
             raise FewaskError("This project's items are no images, so they are all in its file.")
         if not images.holds(folder, names := self._some_images()):
-            raise FewaskError(f"{folder} holds none of the project's images. Give the folder that holds {names[0]}.")
+            raise FewaskError(f"{folder} holds none of the project's images, such as {', '.join(names[:2])}.")
         with self._database.transaction():
             self._folder.remember(folder)
-            self._settings["revision"] += 1
+            for name in ("revision", "pool_revision"):
+                self._settings[name] += 1
 
     def check_fits(self, new: "Arrival") -> None:
         new.check_fits(self.kind, self._read("items", [0]), self.has_ids, self.embeddings([0]))
@@ -124,10 +126,11 @@ class Pool:
         if new.ids is not None:
             self._append_ids(new.ids, first)
         items = new.items
-        if new.kind == "images":
+        if self._settings["roles"]["images"]:
             if not first:
-                self._folder.start(items)
-            items = images.names_under(self._folder.locate(self._some_images if first else list), items)
+                self._folder.remember(images.common_folder(self._images_in(items)))
+            folder = self._folder.locate(self._some_images if first else list)
+            items = self._with_images(items, partial(images.name_under, folder))
         self._streams["items"].append(new.kind, items)
         if new.embeddings is not None:
             self._streams["embeddings"].append("array", new.embeddings)
@@ -160,7 +163,28 @@ class Pool:
         return stream.read(checked_rows(rows, size)) if (size := len(stream)) else None
 
     def _some_images(self) -> list[str]:
-        return self._read("items", slice(1000))
+        """Names from the start of the pool, enough to tell whether a folder is the right one."""
+        for rows in self.batches(1000):
+            if names := self._images_in(self._read("items", rows)):
+                return names
+        return []
+
+    def _images_in(self, items: Any) -> list[Any]:
+        columns = [items] if isinstance(items, list) else [items[name] for name in self._settings["roles"]["images"]]
+        return [cell for column in columns for cell in column if isinstance(cell, str | Path)]
+
+    def _with_images(self, items: Any, convert: Callable[[Any], Any]) -> Any:
+        """The items with each image converted: from its path to its name in the file, or back."""
+
+        def converted(cells: Iterable[Any]) -> list[Any]:
+            return [convert(cell) if isinstance(cell, str | Path) else None for cell in cells]
+
+        if isinstance(items, list):
+            return converted(items)
+        items = items.copy(deep=False)
+        for name in self._settings["roles"]["images"]:
+            items[name] = converted(items[name])
+        return items
 
     def _append_ids(self, ids: list[str], first: int) -> None:
         taken = self._database.value(f"SELECT id FROM ids WHERE id IN {_AMONG}", json.dumps(ids)) if first else None

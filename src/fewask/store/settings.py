@@ -1,6 +1,7 @@
 """A project's settings, checked and as plain JSON."""
 
 import math
+from collections.abc import Mapping
 from numbers import Integral, Real
 from pathlib import Path
 from typing import Any
@@ -9,11 +10,11 @@ from fewask.core.errors import FewaskError, unknown_name
 from fewask.core.questions import Cost
 
 CHANGEABLE = ("cost", "audit", "planned", "strategy", "learner")
-PARTS = ("strategy", "learner", "encoder")
-"""Settings that may be Python objects. The file keeps only names, so it has `null` for an object."""
+PARTS = ("strategy", "learner")
+"""Settings that may be the user's own code. The file keeps only built-in names, and `null` for anything else."""
 
 
-def plain_settings(given: dict[str, Any]) -> dict[str, Any]:
+def plain_settings(**given: Any) -> dict[str, Any]:
     return {name: _plain(name, value) for name, value in given.items()}
 
 
@@ -24,13 +25,19 @@ def check_changeable(given: dict[str, Any]) -> None:
 
 def own_objects(given: dict[str, Any]) -> dict[str, Any]:
     """Those of the parts that the file cannot keep."""
-    return {name: part for name, part in given.items() if name in PARTS and _plain(name, part) is None}
+    return {name: part for name, part in given.items() if name in PARTS and not is_built_in(part)}
+
+
+def is_built_in(part: Any) -> bool:
+    """Whether it is a name, and no import path: opening someone's project must not run code that it points to."""
+    return isinstance(part, str) and ":" not in part.partition("(")[0]
 
 
 def _plain(name: str, value: Any) -> Any:
     if name in PARTS:
-        value = str(value.absolute()) if isinstance(value, Path) else value
-        return value if isinstance(value, str) else None
+        return value if is_built_in(value) else None
+    if name == "encoder":
+        return _encoder("auto" if value is None else value)
     if name == "cost":
         if not isinstance(value, Cost):
             raise FewaskError(f"`cost` must be a fewask.Cost, such as Cost(read=4, decide=1), not {value!r}.")
@@ -39,12 +46,22 @@ def _plain(name: str, value: Any) -> Any:
         return _number(value, 1, "`audit` is a share of the cost, from 0 to 1")
     if name == "planned":
         return None if value is None else _number(value, math.inf, "`planned` is a total cost, 0 or more")
-    if name == "seed":
-        if not isinstance(value, Integral) or int(value) < 0:
-            raise FewaskError(f"The seed must be a whole number, 0 or more, not {value!r}.")
-        return int(value)
-    # `text`: one column's name, or several
-    return None if value is None else list(map(str, value if isinstance(value, list | tuple) else [value]))
+    if not isinstance(value, Integral) or int(value) < 0:
+        raise FewaskError(f"The {name} must be a whole number, 0 or more, not {value!r}.")
+    return int(value)
+
+
+def _encoder(value: Any) -> Any:
+    """Folders become absolute, so that the project opens from anywhere."""
+    if isinstance(value, Mapping):
+        return {kind: _encoder(each) for kind, each in value.items()}
+    if isinstance(value, list | tuple):
+        return list(map(_encoder, value))
+    if isinstance(value, Path) or (
+        isinstance(value, str) and value not in ("", "auto", "none") and Path(value).is_dir()
+    ):
+        return str(Path(value).expanduser().absolute())
+    return value
 
 
 def _number(value: Any, most: float, rule: str) -> float:
