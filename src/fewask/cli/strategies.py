@@ -10,15 +10,20 @@ from fewask.core.errors import unknown_name
 @click.command()
 @click.argument("name", required=False)
 @click.option("--json", "as_json", is_flag=True, help="Print a list of objects, with settings and sources.")
-def strategies(name: str | None, as_json: bool) -> None:
+@click.option("--markdown", is_flag=True, help="Print the whole catalogue as a Markdown table.")
+def strategies(name: str | None, as_json: bool, markdown: bool) -> None:
     """List the ways of choosing questions, or describe the one called NAME."""
-    from fewask.strategies.listing import listing, spelled
+    from fewask.strategies.listing import listing, markdown_table, spelled
 
     entries = {entry["name"]: entry for entry in listing()}
     if name is not None and name not in entries:
         raise unknown_name("strategy", name, entries)
+    shown = [entries[name]] if name else list(entries.values())
     if as_json:
-        click.echo(json.dumps([entries[name]] if name else list(entries.values()), indent=2, default=str))
+        click.echo(json.dumps(shown, indent=2, default=str))
+        return
+    if markdown:
+        click.echo(markdown_table(shown))
         return
     page = click.HelpFormatter(max_width=120)
     if name:

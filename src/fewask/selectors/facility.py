@@ -24,14 +24,17 @@ def lazy_greedy(distances: Array, farthest: float, groups: Array, quotas: Array)
     """Sites that greedily maximise the sum over clients of `farthest` minus the distance to their nearest pick.
 
     distances: (sites, clients). groups: (sites, groups) yes or no. A pick takes a seat in that one of its groups
-    which has most of its quota left. Gains only shrink, so an old gain is a bound: only sites whose bound
-    beats the best fresh gain are looked at again (Minoux 1978). Ties go to the first site.
+    which has most of its quota left; a seat that its group cannot fill goes to any site. Gains only shrink, so an
+    old gain is a bound: only sites whose bound reaches the best fresh gain are looked at again (Minoux 1978).
+    Ties go to the first site.
     """
     nearest, seats = np.full(distances.shape[1], farthest, distances.dtype), quotas.copy()
     step, picks = max(1, REFRESH_CELLS // distances.shape[1]), []
-    bounds = np.where(groups[:, seats > 0].any(axis=1), np.inf, -np.inf)
-    while (order := np.argsort(-bounds, kind="stable")[: (bounds > -np.inf).sum()]).size:
-        best = -np.inf
+    bounds, free = np.full(len(distances), np.inf), np.ones(len(distances), bool)
+    for _ in range(quotas.sum()):
+        seated = free & groups[:, seats > 0].any(axis=1)
+        allowed, best = np.flatnonzero(seated if seated.any() else free), -np.inf
+        order = allowed[np.argsort(-bounds[allowed])]
         for start in range(0, len(order), step):
             sites = order[start : start + step]
             if bounds[sites[0]] < best:
@@ -40,12 +43,10 @@ def lazy_greedy(distances: Array, farthest: float, groups: Array, quotas: Array)
             np.subtract(nearest, np.minimum(saved, nearest, out=saved), out=saved)
             bounds[sites] = np.einsum("ij->i", saved)
             best = max(best, bounds[sites].max())
-        picks.append(pick := int(bounds.argmax()))
+        picks.append(pick := int(allowed[bounds[allowed].argmax()]))
         np.minimum(nearest, distances[pick], out=nearest)
-        bounds[pick] = -np.inf
-        seats[group := (seats * groups[pick]).argmax()] -= 1
-        if not seats[group]:
-            bounds[~groups[:, seats > 0].any(axis=1)] = -np.inf
+        free[pick] = False
+        seats[(seats * groups[pick]).argmax()] -= 1
     return np.array(picks, int)
 
 
@@ -54,7 +55,7 @@ def facility_location(points: Matrix, count: int, groups: Array | None = None, s
 
     Likeness is the largest squared distance minus the squared distance. With `groups` (points, groups) of yes or
     no, an item is served once in each of its groups, only by picks of that group, and each group's quota follows
-    its size. Where groups overlap, fewer than `count` may come back. `seed` matters only past `MOST_DISTANCES`.
+    its size. `seed` matters only past `MOST_DISTANCES`.
     """
     rng, size = np.random.default_rng(seed), points.shape[0]
     groups = np.ones((size, 1), bool) if groups is None else groups

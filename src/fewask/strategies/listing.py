@@ -3,6 +3,7 @@
 import inspect
 from typing import Any
 
+from fewask.learners.registry import LEARNERS
 from fewask.strategies.base import catalogue
 
 
@@ -11,7 +12,8 @@ def listing() -> list[dict[str, Any]]:
     entries = []
     for name, recipe in catalogue().items():
         summary, _, source = (inspect.getdoc(recipe) or "").partition("\n\n")
-        settings = {key: parameter.default for key, parameter in inspect.signature(recipe).parameters.items()}
+        parameters = inspect.signature(recipe).parameters.values()
+        settings = {each.name: each.default for each in parameters if each.kind is not each.VAR_KEYWORD}
         strategy = None if inspect.Parameter.empty in settings.values() else recipe()
         entries.append(
             {
@@ -19,14 +21,29 @@ def listing() -> list[dict[str, Any]]:
                 "summary": " ".join(summary.split()),
                 "source": " ".join(source.split()),
                 "settings": {key: None if v is inspect.Parameter.empty else v for key, v in settings.items()},
-                "learner": strategy and str(strategy.learner),
+                "learner": strategy and _learner_name(strategy.learner),
                 "needs": sorted(strategy.needs) if strategy else [],
             }
         )
     return entries
 
 
+def _learner_name(learner: Any) -> str:
+    """A spec as it stands, and an object by the name under which its class is listed."""
+    if isinstance(learner, str):
+        return learner
+    path = f"{type(learner).__module__}:{type(learner).__name__}"
+    return next((name for name, home in LEARNERS.items() if home == path), type(learner).__name__)
+
+
 def spelled(entry: dict[str, Any]) -> str:
     """An entry's name with its default settings, as `make_strategy` reads it."""
     settings = ", ".join(f"{key}={value}" for key, value in entry["settings"].items())
     return f"{entry['name']}({settings})" if settings else entry["name"]
+
+
+def markdown_table(entries: list[dict[str, Any]]) -> str:
+    """The entries as a table, one line each."""
+    rows = [["Strategy", "Asks", "Source and departures", "Learner"], ["---"] * 4]
+    rows += [[f"`{spelled(entry)}`", entry["summary"], entry["source"], f"`{entry['learner']}`"] for entry in entries]
+    return "\n".join("| " + " | ".join(cell.replace("|", r"\|") for cell in row) + " |" for row in rows)

@@ -100,7 +100,7 @@ class Round:
 
     def points(self, items: Array) -> Matrix:
         """(items, width): the items in the model's own learned space if it has one, else their feature vectors."""
-        embedded = self.model.embed(self.features, items)
+        embedded = self.model.embed(self.features, items) if "embedding" in self.learner.offers else None
         return self.features.vectors(items) if embedded is None else embedded
 
     def refit(self, items: Array, truth: Array) -> Model:
