@@ -1,5 +1,6 @@
 """Texts and images to vectors, through the cache. A model is loaded only for what the cache lacks."""
 
+import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
@@ -19,6 +20,8 @@ THUMBNAIL_SIDE = 16
 STEP_CHARACTERS = {"cpu": 50_000, "cuda": 1_000_000}
 STEP_IMAGES = {"cpu": 8, "cuda": 64}
 """How much is encoded between two writes to the cache."""
+_E5 = re.compile(r"(multilingual-)?e5-(small|base|large)(-v2)?$")
+"""These models are trained with a prompt before every text, which their files do not state."""
 
 Step = dict[int, Array | None]
 """Some finished items by position: (windows, width) vectors, or `None` where there are none to be had."""
@@ -35,14 +38,15 @@ class Encoder:
     device: str = "auto"
 
     def texts(self, texts: Sequence[str]) -> Array:
-        """The mean of each text's windows."""
+        """The mean of each text's windows, of length 1."""
+        prompt = "query: " if _E5.search(Path(self.name).name) else ""
 
         def steps(rows: list[int]) -> Iterator[Step]:
             model = self._model("texts")
             for part in _runs(sorted(rows, key=lambda row: len(texts[row])), texts, STEP_CHARACTERS[model.device.type]):
-                yield dict(zip(part, model.encode([texts[row] for row in part]), strict=True))
+                yield dict(zip(part, model.encode([texts[row] for row in part], prompt), strict=True))
 
-        return self._cached("texts", [text_key(text) if text else None for text in texts], steps)
+        return self._cached("texts", [text_key(text) if text else None for text in texts], steps, prompt)
 
     def captions(self, texts: Sequence[str]) -> Array:
         """Texts in the space of this model's images. The width is 1 if it has no text side."""
@@ -84,9 +88,11 @@ class Encoder:
                 step.update(zip(read, vectors[:, None], strict=True))
             yield step
 
-    def _cached(self, kind: str, keys: list[bytes | None], steps: Callable[[list[int]], Iterator[Step]]) -> Array:
+    def _cached(
+        self, kind: str, keys: list[bytes | None], steps: Callable[[list[int]], Iterator[Step]], prompt: str = ""
+    ) -> Array:
         """Every vector is read back from the cache, so a first run and a later one give the very same numbers."""
-        model = f"{kind} {self._identity}"
+        model = f"{kind} {prompt}{self._identity}"
         first = {key: row for row, key in reversed(list(enumerate(keys))) if key}
         result = np.empty((len(keys), 0), np.float32)
 
@@ -96,7 +102,7 @@ class Encoder:
             for key, vectors in cache.read(model, wanted):
                 if not result.shape[1]:
                     result = np.full((len(keys), vectors.shape[1]), np.nan, np.float32)
-                result[first[key]] = vectors[0] if len(vectors) == 1 else vectors.mean(axis=0, dtype=np.float32)
+                result[first[key]] = vectors[0] if len(vectors) == 1 else _pooled(vectors)
                 missing.remove(key)
             return sorted(first[key] for key in missing)
 
@@ -143,6 +149,11 @@ def _loaded(kind: str, name: str, identity: str, device: str) -> Any:
         raise
     except Exception as error:  # each architecture fails in its own way on the wrong kind of input
         raise hub.unfit(name, kind, error) from error
+
+
+def _pooled(windows: Array) -> Array:
+    total = windows.sum(axis=0, dtype=np.float32)
+    return total / np.linalg.norm(total)
 
 
 def _runs(rows: list[int], texts: Sequence[str], characters: int) -> Iterator[list[int]]:

@@ -6,23 +6,20 @@ from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 import numpy as np
-from scipy import sparse
 
-from fewask.core.arrays import Array, Matrix, State
+from fewask.core.arrays import Array, State
 from fewask.core.errors import FewaskError
 from fewask.core.labels import Labels
 from fewask.features.cache import open_cache
 from fewask.features.encoders import lacking
 from fewask.features.ngrams import Ngrams
 from fewask.features.roles import Roles, plan_roles
+from fewask.features.similarity import Similarity, by_meaning, by_spelling, combined
 from fewask.features.sources import Source, choose_sources
 from fewask.features.supplied import embedding_view, prior_rows
 from fewask.features.tables import TableFeaturizer
 from fewask.features.views import Features, View
 from fewask.features.wording import Phrase, label_phrases
-
-SPELLING_WEIGHT = 0.5
-"""What shared n-grams count for in an item's similarity to a label, beside 1 for the embeddings."""
 
 Encoded = list[tuple[Array, dict[int, str]]]
 """For each source: its vectors, and why some files could not be read."""
@@ -103,21 +100,13 @@ class ItemFeaturizer:
             reasons |= dict.fromkeys(empty, "the text is empty" if self.roles.texts else "no image is given")
         return dict(sorted(reasons.items()))
 
-    def _similarity(self, views: Sequence[View]) -> Callable[[Array], Array] | None:
-        """The cosine between item and label, summed over the views that can read a label's words."""
-        targets: list[Matrix | None] = [source.label_vectors(self.phrases, self.device) for source in self.sources]
-        readers = sum(target is not None for target in targets)
-        targets = [None if target is None else target / readers for target in targets]
-        if self.ngrams:
-            spelled = self.ngrams.vectors([f"{own} {description}" for own, _, description in self.phrases])
-            targets.append(SPELLING_WEIGHT * spelled if spelled.nnz else None)
-        pairs = [(view, _columns(t)) for view, t in zip(views, targets, strict=False) if t is not None]
-
-        def similarity(rows: Array) -> Array:
-            products = (view.vectors(rows) @ target for view, target in pairs)
-            return np.sum([p.toarray() if sparse.issparse(p) else p for p in products], axis=0, dtype=np.float32)
-
-        return similarity if pairs else None
+    def _similarity(self, views: Sequence[View]) -> Similarity | None:
+        meanings = [
+            by_meaning(view, neutral, targets)
+            for source, view, neutral in zip(self.sources, views, self.neutrals, strict=False)
+            if (targets := source.label_vectors(self.phrases, neutral, self.device)) is not None
+        ]
+        return combined(meanings, self.ngrams and by_spelling(views[len(self.sources)], self.ngrams, self.phrases))
 
     def _prior(self, prior: Any, count: int) -> Callable[[Array], Array] | None:
         if prior is None and not self.has_prior:
@@ -161,7 +150,7 @@ def featurize(
     featurizer = ItemFeaturizer(
         roles,
         tuple(source for source, _ in usable),
-        tuple(np.mean(v, axis=0, where=~lacking(v)[:, None], dtype=float).astype(np.float32) for _, (v, _) in usable),
+        tuple(_mean_row(vectors) for _, (vectors, _) in usable),
         Ngrams.fit(texts, seed) if any(texts) else None,
         table,
         width,
@@ -191,5 +180,5 @@ def load_featurizer(state: State, labels: Labels | None = None, *, device: str =
     )
 
 
-def _columns(target: Matrix) -> Matrix:
-    return sparse.csr_array(target.T) if sparse.issparse(target) else target.T
+def _mean_row(vectors: Array) -> Array:
+    return np.mean(vectors, axis=0, where=~lacking(vectors)[:, None], dtype=float).astype(np.float32)

@@ -4,6 +4,7 @@ import unicodedata
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import pairwise
 from typing import Self
 
 import numpy as np
@@ -12,7 +13,7 @@ from scipy import sparse
 from fewask.core.arrays import Array
 from fewask.features.views import View
 
-SIZES = (2, 3, 4)
+LONGEST = 4
 HASH_BITS = 22
 MOST_NGRAMS = 1 << 16
 SAMPLE_CHARACTERS = 4_000_000
@@ -47,6 +48,17 @@ class Ngrams:
         """(texts, n-grams) of (1 + log count) * weight, in rows of length 1, or 0 with no known n-gram."""
         return sparse.vstack([self._weighted(hashed_counts(step)) for step in steps(texts)], format="csr")
 
+    def words(self, words: Sequence[str]) -> tuple[sparse.csr_array, Array]:
+        """(words, n-grams) and how rare each word is. N-grams that the pool lacks count in a row's length of 1."""
+        counts = sparse.vstack([hashed_counts(step) for step in steps(words)], format="csr")
+        unknown = self.weights.max(initial=1)
+        values = np.append(unknown, self.weights)[self._columns[counts.indices]]
+        rows = np.repeat(np.arange(len(words)), np.diff(counts.indptr))
+        rarity = np.full(len(words), 1e-3)
+        np.maximum.at(rarity, rows, values - 1)
+        counts.data = values / np.sqrt(np.bincount(rows, values**2))[rows].astype(np.float32)
+        return self._known(counts), rarity
+
     def view(self, texts: Sequence[str]) -> View:
         return View("counts", self.vectors(texts) if sum(map(len, texts)) <= HELD_CHARACTERS else _Rows(self, texts))
 
@@ -57,14 +69,18 @@ class Ngrams:
         columns[self.hashes] = np.arange(1, len(self.hashes) + 1)
         return columns
 
-    def _weighted(self, counts: sparse.csr_array) -> sparse.csr_array:
-        columns = self._columns[counts.indices]
+    def _known(self, hashed: sparse.csr_array) -> sparse.csr_array:
+        columns = self._columns[hashed.indices]
         known = np.flatnonzero(columns)
-        columns, starts = columns[known] - 1, np.searchsorted(known, counts.indptr).astype(np.int32)
-        values = (1 + np.log(counts.data[known])) * self.weights[columns]
-        rows = np.repeat(np.arange(counts.shape[0]), np.diff(starts))
-        values /= np.sqrt(np.bincount(rows, values**2)).astype(np.float32)[rows]
-        return sparse.csr_array((values, columns, starts), shape=(counts.shape[0], len(self.hashes)))
+        starts = np.searchsorted(known, hashed.indptr).astype(np.int32)
+        return sparse.csr_array((hashed.data[known], columns[known] - 1, starts), (hashed.shape[0], len(self.hashes)))
+
+    def _weighted(self, counts: sparse.csr_array) -> sparse.csr_array:
+        vectors = self._known(counts)
+        values = (1 + np.log(vectors.data)) * self.weights[vectors.indices]
+        rows = np.repeat(np.arange(vectors.shape[0]), np.diff(vectors.indptr))
+        vectors.data = values / np.sqrt(np.bincount(rows, values**2)).astype(np.float32)[rows]
+        return vectors
 
 
 @dataclass(frozen=True)
@@ -83,24 +99,25 @@ class _Rows:
 
 
 def hashed_counts(texts: Sequence[str]) -> sparse.csr_array:
-    """(texts, hashes) counts of the n-grams within words, each word with a space on either side.
+    """(texts, hashes) counts of the runs of 2 to 4 characters within words, each with a space on either side.
 
-    Single characters count too in Chinese, Japanese, Korean and emoji, where one carries a meaning.
+    In Chinese, Japanese, Korean and emoji one character carries a meaning, so there the runs are of 1 and 2.
     """
     folded = [f" {' '.join(unicodedata.normalize('NFKC', text).casefold().split())} " for text in texts]
     points = np.frombuffer("".join(folded).encode("utf-32-le", "surrogatepass"), "<u4")
     owners = np.repeat(np.arange(len(texts), dtype=np.int64) << HASH_BITS, [len(text) for text in folded])
-    letter, state, cells = points != _SPACE, np.zeros(len(points), np.uint32), []
-    within = np.ones(len(points), bool)
-    for size in range(1, max(SIZES) + 1):
+    letter, dense = points != _SPACE, points >= _DENSE_SCRIPTS
+    state, cells, within = np.zeros(len(points), np.uint32), [], ~dense
+    for size in range(1, LONGEST + 1):
         count = max(0, len(points) - size + 1)
         state = (state[:count] + points[size - 1 :]) * _MIX
         state ^= state >> 15
-        if size > 2:
-            within = within[:count] & letter[size - 2 : size - 2 + count]
-        kept = points >= _DENSE_SCRIPTS if size == 1 else letter[:-1] | letter[1:] if size == 2 else within
-        if size == 1 or size in SIZES:
-            cells.append((owners[:count] | (state * _MIX) >> (32 - HASH_BITS))[kept])
+        within = within[:count] & ~dense[size - 1 :] & (letter[size - 2 : size - 2 + count] if size > 2 else True)
+        if size == 2:
+            kept = (within & (letter[:-1] | letter[1:])) | (dense[:-1] & dense[1:])
+        else:
+            kept = dense if size == 1 else within
+        cells.append((owners[:count] | (state * _MIX) >> (32 - HASH_BITS))[kept])
     found, counts = np.unique(np.concatenate(cells), return_counts=True)
     starts = np.searchsorted(found, np.arange(len(texts) + 1) << HASH_BITS).astype(np.int32)
     hashes = (found & (1 << HASH_BITS) - 1).astype(np.int32)
@@ -111,7 +128,7 @@ def steps(texts: Sequence[str], characters: int = STEP_CHARACTERS) -> Iterator[S
     """The texts in order, cut into one or more runs of about this many characters."""
     run = np.cumsum([len(text) + 10 for text in texts]) // characters
     cuts = [0, *(np.flatnonzero(np.diff(run)) + 1).tolist(), len(texts)]
-    return (texts[start:end] for start, end in zip(cuts, cuts[1:], strict=False))
+    return (texts[start:end] for start, end in pairwise(cuts))
 
 
 def _thinned(text: str) -> str:

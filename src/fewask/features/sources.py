@@ -17,9 +17,15 @@ from fewask.features.views import View
 from fewask.features.wording import Phrase, is_english, is_latin
 
 AUTO = "auto"
-ENGLISH = ("sentence-transformers/all-mpnet-base-v2",)
-MULTILINGUAL = ("sentence-transformers/paraphrase-multilingual-mpnet-base-v2",)
-IMAGES = ("google/siglip-base-patch16-224",)
+ENGLISH = "intfloat/e5-small-v2"
+ENGLISH_TOPICS = "sentence-transformers/all-MiniLM-L6-v2"
+MULTILINGUAL = "sentence-transformers/paraphrase-multilingual-mpnet-base-v2"
+MULTILINGUAL_SMALL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
+IMAGES = "google/siglip-base-patch16-224"
+LARGE_POOL_BYTES = 2_000_000
+"""Past this much text the largest encoder would take a laptop more than a few minutes."""
+PASSAGE_CHARACTERS = 500
+"""Texts that are mostly longer than this are passages, which an encoder trained on paraphrases reads poorly."""
 CONTEXT_WEIGHT = 0.5
 """What the names above a label count for in its vector, beside 1 each for its own name and its description."""
 
@@ -50,24 +56,24 @@ class Source:
         vectors[missing] = neutral
         if self.encoder == NONE:
             return View("embedding", vectors, scale=lambda pixels: unit_rows(pixels - neutral))
-        if self.column is None:  # the mean of several windows is shorter than 1
-            vectors /= np.where(missing, 1, np.sqrt(np.einsum("ij,ij->i", vectors, vectors)))[:, None]
         return View("embedding", vectors)
 
-    def label_vectors(self, phrases: Sequence[Phrase], device: str) -> Array | None:
-        """(labels, width) in the space of the view, or `None` if the encoder cannot read the labels."""
+    def label_vectors(self, phrases: Sequence[Phrase], neutral: Array, device: str) -> Array | None:
+        """(labels, width) in the space of the view, less what they share, or `None` if the encoder cannot read the labels."""
         if self.encoder == NONE:
             return None
         encoder, parts = Encoder(self.encoder, device), [text for phrase in phrases for text in phrase]
         if self.column is None:
             vectors = encoder.texts(parts)
         else:
-            readable = self.encoder not in IMAGES or is_latin(" ".join(parts))
+            readable = self.encoder != IMAGES or is_latin(" ".join(parts))
             vectors = encoder.captions([f"a photo of {text.lower()}." if text and readable else "" for text in parts])
         if vectors.shape[1] <= 1:
             return None
         weights = np.array([1, CONTEXT_WEIGHT, 1], np.float32)
-        return unit_rows(weights @ unit_rows(np.nan_to_num(vectors)).reshape(len(phrases), 3, -1))
+        labels = unit_rows(weights @ np.nan_to_num(vectors).reshape(len(phrases), 3, -1))
+        # A few labels say little about what all labels share, so the pool, or for captions 0, counts as two more.
+        return labels - (labels.sum(axis=0) + 2 * neutral * (self.column is None)) / (len(labels) + 2)
 
 
 def choose_sources(
@@ -89,12 +95,21 @@ def choose_sources(
             )
     sources = []
     for name in for_texts if roles.texts else ():
-        names = (name,) if name != AUTO else () if supplied else ENGLISH if is_english(texts, phrases) else MULTILINGUAL
+        names = (name,) if name != AUTO else () if supplied else default_text_encoders(texts, phrases)
         sources += [Source(each) for each in names if each != NONE]
     for name in for_images:
-        names = (name,) if name != AUTO else () if supplied else IMAGES
+        names = (name,) if name != AUTO else () if supplied else (IMAGES,)
         sources += [Source(each, column) for column in roles.images for each in names]
     return tuple(dict.fromkeys(sources))
+
+
+def default_text_encoders(texts: Sequence[str], phrases: Sequence[Phrase]) -> tuple[str, ...]:
+    """By the pool's language and size, and never by the machine. Two encoders of unlike training beat either alone."""
+    large = sum(len(text.encode()) for text in texts) > LARGE_POOL_BYTES
+    if not is_english(texts, phrases):
+        return (MULTILINGUAL_SMALL if large else MULTILINGUAL,)
+    passages = 2 * sum(len(text) > PASSAGE_CHARACTERS for text in texts) > len(texts)
+    return ENGLISH, ENGLISH_TOPICS if large or passages else MULTILINGUAL
 
 
 def _names(encoder: Any) -> list[str]:

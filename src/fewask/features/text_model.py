@@ -29,16 +29,17 @@ class TextModel:
         probe = self.tokenizer.encode(PROBE)
         words = [at for at, sequence in enumerate(probe.sequence_ids) if sequence is not None]
         self.opening, self.closing = probe.ids[: words[0]], probe.ids[words[-1] + 1 :]
-        self.room = min(WINDOW_TOKENS, tokenizer.model_max_length) - len(self.opening) - len(self.closing)
+        self.room = min(WINDOW_TOKENS, tokenizer.model_max_length) - len(self.closing)
         self.pooling = _pooling(settings(folder, "1_Pooling/config.json"))
         self.network = load_network(folder, device, lambda network: self._embed(network, [probe.ids]))
 
     @torch.inference_mode()
-    def encode(self, texts: Sequence[str]) -> list[Array]:
-        """For each text, (windows, width) vectors of length 1."""
+    def encode(self, texts: Sequence[str], prompt: str = "") -> list[Array]:
+        """For each text, (windows, width) vectors of length 1. The prompt goes before each window."""
         tokens = self.tokenizer.encode_batch_fast(list(texts), add_special_tokens=False)
-        cut = [windows(text.ids, self.room) for text in tokens]
-        rows = [self.opening + window + self.closing for text in cut for window in text]
+        opening = self.opening + self.tokenizer.encode(prompt.strip(), add_special_tokens=False).ids
+        cut = [windows(text.ids, self.room - len(opening)) for text in tokens]
+        rows = [opening + window + self.closing for text in cut for window in text]
         order = sorted(range(len(rows)), key=lambda row: -len(rows[row]))
         batches = _batches([rows[row] for row in order], BATCH_TOKENS[self.device.type])
         vectors = torch.cat([self._embed(self.network, batch) for batch in batches]).cpu().numpy()

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from string import punctuation
 
 import numpy as np
 
@@ -20,6 +21,7 @@ _COMMON_ENGLISH = frozenset(
     )
 ) - {"is", "we", "to", "by", "her", "at", "for", "my"}  # as common in Dutch, Polish, Turkish or Danish
 _WORD = re.compile(r"[^\W\d_]+")
+_UNSPACED = re.compile(r"[\u3040-\u9fff]+")
 _JOINT = re.compile(r"_+|(?<=[a-z]{2})(?=[A-Z][a-z])|(?<=[A-Z]{2})(?=[A-Z][a-z]{2})|(?<=[^\W\d])[.-](?=[^\W\d])")
 _LEVEL = re.compile(r"\s*(?:/|::|>)\s*")
 
@@ -36,6 +38,13 @@ def label_phrases(labels: Labels) -> list[Phrase]:
         *above, own = [humanise(level) for level in _LEVEL.split(path) if level] or [path]
         phrases.append((own, ", ".join(above), description.strip()))
     return phrases
+
+
+def words_of(text: str) -> list[str]:
+    """Its words; in Chinese and Japanese, which mark none, each pair of neighbouring characters."""
+    words = [word.strip(punctuation) for word in _UNSPACED.sub(" ", text).casefold().split()]
+    pairs = [run[at : at + 2] for run in _UNSPACED.findall(text) for at in range(max(1, len(run) - 1))]
+    return [word for word in words if word] + pairs
 
 
 def is_latin(text: str) -> bool:
