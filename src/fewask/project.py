@@ -250,7 +250,12 @@ class Project(Notebook):
             edition.turns.blank_erased()
             self._ledger.settings["unscrubbed"] = True
             self._ledger.revise()
-        self._scrub()
+        try:
+            self._scrub()
+        except StoreError as error:
+            raise StoreError(
+                f"{error} The items are erased, but traces stay until the project is next opened."
+            ) from None
 
     def clear_caches(self) -> None:
         """Delete all that can be rebuilt from the items and the answers, and shrink the file."""

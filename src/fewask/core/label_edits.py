@@ -41,7 +41,7 @@ def added(labels: Labels, name: str, description: str, parents: str | Iterable[s
 
 def renamed(labels: Labels, old: str, new: str) -> Edit:
     """Labels under it that are named by their path, such as `Money/Refund`, follow."""
-    (old,) = _names(labels, old)
+    (old,) = _names(labels, [old])
     _check_free(labels, new, but=[old])
     under = [labels.names[label] for label in labels.descendants[[labels.index(old)]].indices]
     names = {name: new + name.removeprefix(old) for name in under if name == old or name.startswith(f"{old}/")}
@@ -51,13 +51,13 @@ def renamed(labels: Labels, old: str, new: str) -> Edit:
 
 
 def described(labels: Labels, name: str, description: str) -> Edit:
-    (name,), data = _names(labels, name), labels.to_json()
+    (name,), data = _names(labels, [name]), labels.to_json()
     data["names"][name] = description
     return Edit(f"describe {name}", Labels(**data), range(len(labels)))
 
 
 def moved(labels: Labels, name: str, parents: str | Iterable[str] | None) -> Edit:
-    (name,), data = _names(labels, name), labels.to_json()
+    (name,), data = _names(labels, [name]), labels.to_json()
     data["parents"][name] = _names(labels, parents)
     return Edit(f"move {name}", Labels(**data), range(len(labels)))
 
@@ -69,7 +69,7 @@ def asked_again(labels: Labels, name: str) -> Edit:
 
 def retired(labels: Labels, name: str) -> Edit:
     """Its children move up to its parents."""
-    (name,), data = _names(labels, name), labels.to_json()
+    (name,), data = _names(labels, [name]), labels.to_json()
     del data["names"][name]
     above = data["parents"].pop(name, [])
     data["parents"] = {
@@ -87,7 +87,7 @@ def merged(labels: Labels, names: str | Iterable[str], into: str, same: bool) ->
     stands under what they all lie under. It stays in an exclusive group only if all of them were in it.
     """
     sources = _names(labels, names)
-    if exists := (isinstance(into, str) and into in map(labels.path, range(len(labels)))) or into in labels.names:
+    if exists := into in labels.names or into in map(labels.path, range(len(labels))):
         sources = _names(labels, [into, *sources])
         into = sources[0]
     else:

@@ -33,7 +33,8 @@ def to_state(frame: pd.DataFrame) -> State:
     except (pa.ArrowException, UnicodeError) as error:
         raise FewaskError(f"The table cannot be stored ({error}). Give that column as numbers or text.") from None
     with pa.ipc.new_stream(sink, table.schema) as writer:
-        writer.write_table(table)
+        # Taken afresh, because Arrow pads a slice with its neighbours' bytes, and those may be erased later.
+        writer.write_table(table.take(np.arange(len(frame))) if columns else table)
     about = {"rows": len(frame), "names": list(map(str, frame.columns)), "mixed": mixed, "categorical": categorical}
     return {"about": json_array(about), "arrow": np.frombuffer(sink.getvalue(), np.uint8)}
 
@@ -67,8 +68,8 @@ def blanked(frame: pd.DataFrame, rows: Array) -> pd.DataFrame:
             column = column.mask(hit, column.dtype.type(0))
         elif isinstance(column.dtype, pd.CategoricalDtype):
             column = column.mask(hit).cat.remove_unused_categories()
-        else:  # taken afresh: Arrow may keep the bytes of a cell that is only marked as missing
-            column = pd.Series(column.astype(object).mask(hit, None), dtype=object).astype(column.dtype)
+        else:
+            column = column.mask(hit)
         frame.isetitem(position, column)
     return frame
 
