@@ -16,7 +16,7 @@ from fewask.formats.labelled_tables import read_labelled_table
 from fewask.formats.layout import Options
 from fewask.formats.libsvm import read_libsvm
 from fewask.formats.matlab import read_matlab
-from fewask.formats.tables import TABLE_SUFFIXES
+from fewask.formats.tables import TABLE_SUFFIXES, UNREAD_SUFFIXES
 from fewask.formats.text import read_text, suffix_of
 
 _PAIRS = re.compile(r"^[-+\d., \t]{0,2000}?(?<![^ \t\n])\d+:[-+.\d][\d.eE+-]*(?:[ \t]+\d+:|[ \t]*$)", re.MULTILINE)
@@ -63,6 +63,14 @@ def _stacked(first: Any, second: Any) -> Any:
     return sparse.vstack([first, second], format="csr") if sparse.issparse(first) else np.r_[first, second]
 
 
+def is_research_file(path: Path, options: Options) -> bool:
+    """Whether the file is ARFF, MATLAB or LIBSVM, and not a table."""
+    suffix = suffix_of(path)
+    return suffix in (".arff", ".mat", ".svm", ".libsvm") or (
+        suffix not in (*TABLE_SUFFIXES, *UNREAD_SUFFIXES) and _has_pairs(path, options)
+    )
+
+
 def _parts(path: Path, labels: LabelSpec, options: Options, like: Dataset | None) -> list[Dataset]:
     suffix = suffix_of(path)
     parts: list[Dataset]
@@ -71,7 +79,7 @@ def _parts(path: Path, labels: LabelSpec, options: Options, like: Dataset | None
     elif suffix == ".mat":
         named = like.labels if like else None if labels is None else read_labels(labels)
         parts = [*read_matlab(path, named, options.single)]
-    elif suffix in (".svm", ".libsvm") or (suffix not in TABLE_SUFFIXES and _has_pairs(path, options)):
+    elif is_research_file(path, options):
         is_file = isinstance(labels, Path) or (isinstance(labels, str) and names_a_file(labels))
         if is_file and _has_pairs(Path(str(labels)), options):
             parts = [read_libsvm(path, Path(str(labels)), options, like)]

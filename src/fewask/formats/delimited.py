@@ -1,11 +1,12 @@
 """CSV and TSV files, in and out."""
 
+import codecs
 import contextlib
 import csv
 import io
 import re
 from collections import Counter
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import replace
 from itertools import islice, zip_longest
 from pathlib import Path
@@ -55,19 +56,37 @@ def read_delimited(path: Path, options: Options, expect: Collection[str]) -> Tab
     return replace(table, decimal="," if separator == ";" else ".")
 
 
-def write_delimited(frame: pd.DataFrame, path: Path, separator: str) -> None:
+def write_delimited(frames: Iterable[pd.DataFrame], path: Path, separator: str) -> None:
     """UTF-8 that a spreadsheet opens as it is, with no cell that it would run as a formula."""
-    cells = {
-        name: column if column.dtype.kind in "iuf" else _guarded(as_texts(column)) for name, column in frame.items()
-    }
-    header = _guarded(pd.Series(frame.columns, dtype=TEXT)).tolist()
-    text = pd.DataFrame(cells).to_csv(sep=separator, index=False, header=header, lineterminator="\r\n")
-    # Excel takes a file for the local code page unless it starts with a byte-order mark.
-    path.write_bytes(text.encode("utf-8" if text.isascii() else "utf-8-sig"))
+    with path.open("wb") as file:
+        for number, frame in enumerate(frames):
+            lines = _lines([column for _, column in frame.items()], separator)
+            if not number:
+                lines = _lines([pd.Series([name], dtype=TEXT) for name in frame.columns], separator) + lines
+                # Excel takes a file for the local code page unless it starts with a byte-order mark.
+                file.write(b"" if lines.isascii() else codecs.BOM_UTF8)
+            file.write(lines)
 
 
-def _guarded(texts: pd.Series) -> pd.Series:
-    return texts.mask(texts.str.match(_FORMULA) & ~texts.str.fullmatch(_NUMBER), "'" + texts)
+def _lines(columns: list[pd.Series], separator: str) -> bytes:
+    cells = [
+        pc.cast(pa.array(column), pa.large_string()).fill_null("") if column.dtype.kind in "iuf" else _guarded(column)
+        for column in columns
+    ]
+    rows = pc.binary_join_element_wise(*cells, pa.scalar(separator, pa.large_string()))
+    return "".join(f"{row}\r\n" for row in rows.to_pylist()).encode()
+
+
+def _guarded(column: pd.Series) -> pa.Array:
+    """Cells as they stand in the file. Quotes go round any separator, as a spreadsheet may split at another."""
+    if isinstance(column.dtype, pd.CategoricalDtype):
+        return _guarded(pd.Series([*column.cat.categories, ""])).take(
+            column.cat.codes.to_numpy(int) % (len(column.cat.categories) + 1)
+        )
+    texts = as_texts(column)
+    texts = texts.mask(texts.str.match(_FORMULA) & ~texts.str.fullmatch(_NUMBER), "'" + texts)
+    quoted = '"' + texts.str.replace('"', '""') + '"'
+    return pa.array(texts.mask(texts.str.contains('[",;\t\r\n]'), quoted), pa.large_string())
 
 
 def _separator(text: str, usual: str, expect: Collection[str]) -> str:

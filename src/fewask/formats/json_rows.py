@@ -60,7 +60,7 @@ def _listed(document: Any) -> list[Any] | None:
             return [{name: part.get(row) for name, part in document.items()} for row in parts[0]]
         return [{"id": key, **part} for key, part in document.items()]
     lists = [
-        part for part in parts if isinstance(part, list) and (len(parts) == 1 or part and isinstance(part[0], dict))
+        part for part in parts if isinstance(part, list) and (len(parts) == 1 or (part and isinstance(part[0], dict)))
     ]
     return lists[0] if len(lists) == 1 and "annotations" not in document else None
 

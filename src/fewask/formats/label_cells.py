@@ -91,7 +91,7 @@ def find_label_columns(table: Table, labels: Labels, options: Options) -> LabelC
     by_fit = sorted(free, key=lambda name: name in labels.names)  # an exact name wins
     found = {label: name for name in by_fit if (label := finder.find(name)) is not None}
     exported = tuple(name for name in free if is_exported(table, name))
-    ignored = {table.find(name) for name in options.ignore}
+    ignored = set(map(table.find, options.ignore))
     yes_no = {label: name for label, name in sorted(found.items()) if name not in ignored}
     if options.label_column:
         return LabelColumns(yes_no, table.column(options.label_column), exported)

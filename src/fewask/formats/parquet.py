@@ -1,5 +1,6 @@
 """Parquet files, in and out."""
 
+from collections.abc import Iterable
 from pathlib import Path
 
 import pandas as pd
@@ -31,6 +32,11 @@ def read_parquet(path: Path) -> Table:
     return Table(pd.DataFrame(columns, pd.RangeIndex(1, stored.num_rows + 1)), path, notes=notes)
 
 
-def write_parquet(frame: pd.DataFrame, path: Path) -> None:
-    """The columns, without pandas' index."""
-    frame.to_parquet(path, index=False)
+def write_parquet(frames: Iterable[pd.DataFrame], path: Path) -> None:
+    """A row group for each frame."""
+    tables = (pa.Table.from_pandas(frame, preserve_index=False) for frame in frames)
+    first = next(tables)
+    with parquet.ParquetWriter(path, first.schema) as writer:
+        writer.write_table(first)
+        for table in tables:
+            writer.write_table(table.cast(first.schema))

@@ -163,14 +163,15 @@ def items_of(table: Table, roles: Roles, options: Options) -> Any:
         elif kind == "category":
             parts[name] = values.to_categories(table.frame[found]).array
         else:
-            parts |= {f"{name}.{at}": part for at, part in enumerate(_vectors(table, found).T)}
+            parts |= {f"{name}.{at}": part for at, part in enumerate(vectors_of(table, found).T)}
     kinds = {role.kind for role in roles.values()} & {*LEARNED_FROM}
     if len(parts) == 1 and kinds <= {"text", "image"}:
         return next(iter(parts.values()))
     return np.column_stack(list(parts.values())) if kinds <= {"number", "vector"} else pd.DataFrame(parts)
 
 
-def _vectors(table: Table, name: str) -> np.ndarray:
+def vectors_of(table: Table, name: str) -> np.ndarray:
+    """A column of lists of numbers, as (rows, width)."""
     cells = table.frame[name].tolist()
     sizes = [
         len(cell) if isinstance(cell, list) and not any(isinstance(x, str) for x in cell[:1]) else 0 for cell in cells

@@ -1,8 +1,9 @@
 """Tables in and out, by the file's suffix."""
 
 import os
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from itertools import chain
 from pathlib import Path
 
 import pandas as pd
@@ -19,7 +20,20 @@ from fewask.formats.text import read_text, suffix_of
 JSON_SUFFIXES = (".json", ".jsonl", ".ndjson")
 TABLE_SUFFIXES = (".csv", ".tsv", ".tab", ".xlsx", ".xlsm", ".parquet", ".pq", *JSON_SUFFIXES)
 WRITTEN_SUFFIXES = (".csv", ".tsv", ".xlsx", ".parquet", ".jsonl", ".json")
-_UNREAD = (".xls", ".xlsb", ".ods", ".numbers", ".zip", ".pdf", ".doc", ".docx", ".fewask", ".npy", ".npz", ".pkl")
+UNREAD_SUFFIXES = (
+    ".xls",
+    ".xlsb",
+    ".ods",
+    ".numbers",
+    ".zip",
+    ".pdf",
+    ".doc",
+    ".docx",
+    ".fewask",
+    ".npy",
+    ".npz",
+    ".pkl",
+)
 
 
 def read_table(
@@ -31,7 +45,7 @@ def read_table(
         raise FewaskError(f"There is no file {path}. Check the path.")
     if path.is_dir():
         table = read_folder(path, options.encoding)
-    elif suffix in _UNREAD:
+    elif suffix in UNREAD_SUFFIXES:
         raise FewaskError(f"{path}: {suffix} files are not read. Save it as one of {', '.join(WRITTEN_SUFFIXES)}.")
     elif suffix in (".xlsx", ".xlsm"):
         from fewask.formats.xlsx import read_xlsx  # openpyxl is slow to import
@@ -83,18 +97,21 @@ def replacing(path: Path) -> Iterator[Path]:
         draft.unlink(missing_ok=True)
 
 
-def write_table(frame: pd.DataFrame, path: Path, choices: Mapping[str, Sequence[str]] | None = None) -> None:
-    """Write a table whole or not at all. In a workbook, `choices` gives columns a drop-down list."""
+def write_table(
+    frames: pd.DataFrame | Iterable[pd.DataFrame], path: Path, choices: Mapping[str, Sequence[str]] | None = None
+) -> None:
+    """Write a table, or its blocks of rows, whole or not at all. In a workbook, `choices` are drop-down lists."""
     check_writable(path)
     suffix = path.suffix.lower()
+    frames = [frames] if isinstance(frames, pd.DataFrame) else frames
     with replacing(path) as draft:
         if suffix == ".xlsx":
             from fewask.formats.xlsx import write_xlsx
 
-            write_xlsx(frame, draft, choices or {})
+            write_xlsx(pd.concat(frames), draft, choices or {})
         elif suffix == ".parquet":
-            write_parquet(frame, draft)
+            write_parquet(frames, draft)
         elif suffix in JSON_SUFFIXES:
-            write_json(records_of(frame), draft, lines=suffix == ".jsonl")
+            write_json(chain.from_iterable(map(records_of, frames)), draft, lines=suffix == ".jsonl")
         else:
-            write_delimited(frame, draft, "\t" if suffix == ".tsv" else ",")
+            write_delimited(frames, draft, "\t" if suffix == ".tsv" else ",")

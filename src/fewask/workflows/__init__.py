@@ -1,1 +1,1 @@
-"""Ways of working that are built on `Project`."""
+"""What the project commands do, as functions that join files and a `Project`."""

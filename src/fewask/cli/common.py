@@ -1,0 +1,52 @@
+"""What the commands on a project share."""
+
+import re
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+if TYPE_CHECKING:
+    from fewask.project import Project
+
+PATH = click.Path(path_type=Path)
+project_argument = click.argument("path", metavar="PROJECT", type=PATH)
+by_option = click.option("--by", metavar="NAME", help="Who answers.")
+format_option = click.option(
+    "--format",
+    type=click.Choice(["label-studio", "doccano", "prodigy"]),
+    help="Another tool's file, in place of a table.",
+)
+embeddings_option = click.option("--embeddings", type=PATH, help="A .npy file of your own vectors, with a row an item.")
+_CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+
+
+def opened(path: Path, device: str = "auto") -> "Project":
+    """The project, which closes when the command ends."""
+    from fewask.project import Project
+
+    return click.get_current_context().with_resource(Project.open(path, device=device))
+
+
+def say(*lines: str, newline: bool = True) -> None:
+    """Print lines. Control characters in a user's text cannot act on the terminal."""
+    for line in lines:
+        click.echo(_CONTROLS.sub("\ufffd", line), nl=newline)
+
+
+def counted(count: int, noun: str) -> str:
+    """Such as `1 item` and `1,200 items`."""
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def aligned(rows: Sequence[Sequence[str]], right: Iterable[int] = ()) -> list[str]:
+    """Rows as indented columns. Those at the positions `right` end together, as numbers do."""
+    widths, right = [max(map(len, column)) for column in zip(*rows, strict=True)], set(right)
+    return [
+        "  "
+        + "  ".join(
+            cell.rjust(widths[at]) if at in right else cell.ljust(widths[at]) for at, cell in enumerate(row)
+        ).rstrip()
+        for row in rows
+    ]

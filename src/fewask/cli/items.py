@@ -1,0 +1,143 @@
+"""`fewask init`, `add`, `erase`, `relocate` and `configure`."""
+
+from itertools import groupby
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from fewask.cli.common import PATH, aligned, counted, embeddings_option, format_option, opened, project_argument, say
+from fewask.cli.options import device_option, seed_option
+from fewask.cli.reading import reading_options, take_reading
+
+if TYPE_CHECKING:
+    from fewask.project import Project
+    from fewask.workflows.intake import Intake
+
+_ROLES = {
+    "id": "the id, never learned from",
+    "labels": "labels, never learned from",
+    "image": "image files",
+    "vector": "lists of numbers",
+    "embeddings": "your own embeddings",
+    "prior": "your own probabilities",
+    "unused": "kept, but not learned from",
+}
+_cost_option = click.option("--cost", help="What a budget counts: answers, items, or READ,DECIDE.  [default: 4,1]")
+_audit_option = click.option(
+    "--audit", type=float, help="The share of the cost spent on estimating quality.  [default: 0.1]"
+)
+_strategy_option = click.option("--strategy", help="How questions are chosen; see `fewask strategies`.")
+_learner_option = click.option("--learner", help="A learner with its settings.")
+
+
+@click.command()
+@project_argument
+@click.argument("data", type=PATH)
+@click.option("--labels", metavar="FILE_OR_LIST", help="A label file, names as a,b,c, or the column that lists them.")
+@reading_options(without=("group",))
+@format_option
+@click.option("--encoder", default="auto", help="The model for texts or images: auto, none, a hub name or a folder.")
+@embeddings_option
+@click.option("--prior", metavar="PATTERN", help="Columns of your own probabilities, such as 'score_{}'.")
+@_cost_option
+@_audit_option
+@_strategy_option
+@_learner_option
+@seed_option
+@device_option
+def init(path: Path, data: Path, labels: str | None, **settings: Any) -> None:
+    """Start a project from a table, a text file or a folder."""
+    from fewask.workflows.starting import start_project
+
+    project, new = start_project(path, data, labels, **take_reading(settings), **_given(settings))
+    with project:
+        names = project.labels.names
+        say(f"Started {path} with {counted(len(project), 'item')} and {counted(len(names), 'label')}.")
+        say(f"Labels: {', '.join(names[:20])}{', ...' if len(names) > 20 else ''}")
+        _report(project, new, range(len(project)), project.answers.count)
+    say(f"Next: `fewask label {path}`, or `fewask ask {path} --budget 200 --out questions.xlsx`.")
+
+
+@click.command()
+@project_argument
+@click.argument("data", type=PATH)
+@reading_options(without=("group", "features", "single"))
+@format_option
+@embeddings_option
+@device_option
+def add(path: Path, data: Path, device: str, **settings: Any) -> None:
+    """Add the items of another file to a project."""
+    from fewask.workflows.starting import add_items
+
+    project = opened(path, device)
+    before = project.answers.count
+    rows, new = add_items(project, data, **take_reading(settings), **settings)
+    say(f"Added {counted(len(rows), 'item')} to {path}.")
+    _report(project, new, rows, project.answers.count - before)
+
+
+@click.command()
+@project_argument
+@click.argument("ids", metavar="ID...", nargs=-1, required=True)
+@click.option("--yes", is_flag=True, help="Do not ask first.")
+def erase(path: Path, ids: tuple[str, ...], yes: bool) -> None:
+    """Remove items and their answers for good."""
+    project = opened(path)
+    items = {project.pool.position(id) for id in ids}
+    if not yes:
+        click.confirm(f"Erase {counted(len(items), 'item')} from {path}? This cannot be undone.", abort=True)
+    project.erase(items)
+    say(f"Erased {counted(len(items), 'item')}. Your data file, exports and saved models are as they were.")
+
+
+@click.command()
+@project_argument
+@click.argument("folder", type=PATH)
+def relocate(path: Path, folder: Path) -> None:
+    """Say where a project's images have moved to."""
+    opened(path).pool.relocate(folder)
+    say(f"The images of {path} are now read from {folder}.")
+
+
+@click.command()
+@project_argument
+@_cost_option
+@_audit_option
+@_strategy_option
+@_learner_option
+def configure(path: Path, **settings: Any) -> None:
+    """Change a project's cost, audit share, strategy or learner."""
+    project = opened(path)
+    project.configure(**_given(settings))
+    say(
+        f"Reading an item costs {project.cost.read:g}, and each answer {project.cost.decide:g}. The audit takes {project.audit:.0%}."
+    )
+
+
+def _given(settings: dict[str, Any]) -> dict[str, Any]:
+    from fewask.experiments.protocol import parse_cost
+
+    given = {name: value for name, value in settings.items() if value is not None}
+    return given | ({"cost": parse_cost(given["cost"])} if "cost" in given else {})
+
+
+def _report(project: "Project", new: "Intake", rows: range, answers: int) -> None:
+    """What each column was taken to be, and what was assumed or set aside."""
+    table = []
+    for role, run in groupby(new.roles, new.roles.__getitem__):
+        names, meaning = list(run), _ROLES.get(role.kind, role.kind) + (f" ({role.why})" if role.why else "")
+        shown = names if len(names) <= 12 else [f"{names[0]} ... {names[-1]} ({len(names):,} columns)"]
+        table += [(name, meaning) for name in shown]
+    if table:
+        say("Columns:", *aligned(table))
+    if not project.pool.has_ids:
+        say(f"No column is the id, so these items are numbered {rows.start} to {rows.stop - 1}.")
+    if answers:
+        say(f"{counted(answers, 'answer')} came with the file.")
+    say(*new.notes)
+    if aside := {item: reason for item, reason in project.pool.set_aside.items() if item in rows}:
+        first = list(aside)[:20]
+        more = " (`fewask status --json` lists all)" if len(aside) > 20 else ""
+        say(f"Set aside {counted(len(aside), 'item')}{more}:")
+        say(*aligned(list(zip(project.pool.ids(first), map(aside.__getitem__, first), strict=True))))

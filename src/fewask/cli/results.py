@@ -1,0 +1,66 @@
+"""`fewask export`, `predict` and `save`."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+from fewask.cli.common import PATH, counted, embeddings_option, format_option, opened, project_argument, say
+from fewask.cli.options import device_option
+from fewask.cli.reading import reading_options, take_reading
+
+
+@click.command()
+@project_argument
+@click.argument("out", type=PATH)
+@format_option
+@device_option
+def export(path: Path, out: Path, format: str | None, device: str) -> None:
+    """Write every item with its labels.
+
+    OUT ends in .xlsx, .csv, .tsv, .parquet, .jsonl or .json. Each cell says if it was answered, implied or predicted.
+    """
+    from fewask.workflows import exporting
+
+    project = opened(path, device)
+    files = exporting.export(project, out, format)
+    summary = project.summary()
+    say(f"Wrote {counted(summary['items'], 'item')} to {' and '.join(map(str, files))}.")
+    if summary["open_cells"]:
+        say(
+            f"{summary['open_cells']:,} of {summary['items'] * summary['labels']:,} cells are predicted, from {counted(summary['answers'], 'answer')}."
+        )
+
+
+@click.command()
+@project_argument
+@click.argument("new", type=PATH)
+@click.argument("out", type=PATH)
+@reading_options(without=("group", "features", "single", "label_column", "partial", "empty", "ignore"))
+@embeddings_option
+@device_option
+def predict(path: Path, new: Path, out: Path, device: str, **settings: Any) -> None:
+    """Label new items, with a project or a saved model."""
+    from fewask.saved_model import load_model
+    from fewask.workflows.exporting import predict_file
+
+    is_model = False
+    if path.is_file():
+        with path.open("rb") as file:
+            is_model = file.read(6) != b"SQLite"
+    model = load_model(path, device=device) if is_model else opened(path, device)
+    count, notes = predict_file(model, new, out, **take_reading(settings), **settings)
+    say(*notes, f"Wrote {counted(count, 'item')} to {out}.")
+
+
+@click.command()
+@project_argument
+@click.argument("model", type=PATH)
+@device_option
+def save(path: Path, model: Path, device: str) -> None:
+    """Save a model that predicts without its project."""
+    from fewask.workflows.exporting import model_notes
+
+    project = opened(path, device)
+    project.save_model(model, model_notes(project))
+    say(f"Saved the model of {counted(project.answers.count, 'answer')}. Use it with `fewask predict {model} NEW OUT`.")

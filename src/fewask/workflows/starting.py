@@ -1,0 +1,87 @@
+"""Starting a project from a file, and adding items from another."""
+
+from collections.abc import Mapping
+from dataclasses import fields
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from fewask.core.errors import FewaskError
+from fewask.formats.label_lists import LabelSpec
+from fewask.formats.layout import Options
+from fewask.formats.roles import columns_of
+from fewask.project import Project
+from fewask.store.database import check_free
+from fewask.workflows.ballots import Said, task_answers
+from fewask.workflows.intake import SOURCE, Intake, take_in
+from fewask.workflows.telling import record
+
+AUDIT = 0.1
+
+
+def start_project(
+    path: str | Path,
+    data: str | Path,
+    labels: LabelSpec = None,
+    *,
+    format: str | None = None,
+    embeddings: str | Path | None = None,
+    prior: str | None = None,
+    **settings: Any,
+) -> tuple[Project, Intake]:
+    """A new project at `path` from a table, a folder, a research file or another tool's export; and how that was read.
+
+    embeddings: a .npy file with a row an item. prior: columns of probabilities, such as `score_{}`.
+    settings: the fields of `Options`, and `Project`'s own such as `cost`, `encoder` and `seed`.
+    """
+    check_free(Path(path))
+    options = Options(**{field.name: settings.pop(field.name) for field in fields(Options) if field.name in settings})
+    new = take_in(Path(data), labels, options, tool=format, embeddings=_path(embeddings), prior=prior)
+    said = _task_answers(new, options, range(len(new.labels)), 0)
+    text = columns_of(new.roles, "text")[:1] if isinstance(new.items, pd.DataFrame) else []
+    settings = {"audit": AUDIT, "notes": {SOURCE: new.source}, "text": text or None} | settings
+    project = Project(new.items, new.labels, path=path, **new.beside(), **settings)
+    try:
+        record(project, said, Path(data))
+    except BaseException:
+        project.close()
+        Path(path).unlink()
+        raise
+    return project, new
+
+
+def add_items(
+    project: Project,
+    data: str | Path,
+    *,
+    format: str | None = None,
+    embeddings: str | Path | None = None,
+    **options: Any,
+) -> tuple[range, Intake]:
+    """Add the items in a file like the project's first. Gives their positions, and how the file was read."""
+    chosen = Options(**options)
+    new = take_in(
+        Path(data), project.labels, chosen, tool=format, embeddings=_path(embeddings), like=source_of(project)
+    )
+    if project.pool.has_ids and new.ids is None:
+        raise FewaskError(f"The project's items have ids, but {data} has no id column. Add one, or name it with --id.")
+    said = _task_answers(new, chosen, project.label_ids, len(project))
+    rows = project.add_items(new.items, **new.beside() | ({} if project.pool.has_ids else {"ids": None}))
+    record(project, said, Path(data))
+    return rows, new
+
+
+def source_of(project: Project) -> Mapping[str, Any]:
+    """How a later file is to be read for this project."""
+    return {**project.records.get(SOURCE, {}), "kind": project.pool.kind}
+
+
+def _task_answers(new: Intake, options: Options, label_ids: Any, first: int) -> list[Said]:
+    said, notes = task_answers([(first + row, task) for row, task in new.tasks], new.labels, label_ids, options)
+    new.notes.extend(notes)
+    return said
+
+
+def _path(path: str | Path | None) -> Path | None:
+    return None if path is None else Path(path)
