@@ -48,6 +48,22 @@ def replay(path):
     status(path)
 
 
+def rounds(items, path):
+    """The median round of the default method, on 2,000 answered cells: in the file, and in memory."""
+    truth = items[:, : len(LABELS)] > 1
+    projects, taken = [Project(items, LABELS, device="cpu", path=place) for place in (path, None)], [[], []]
+    for project in projects:
+        project.tell_many(Reply(item, dict(zip(LABELS, truth[item].tolist(), strict=True))) for item in range(40))
+    for _ in range(6):
+        for project, times in zip(projects, taken, strict=True):
+            start = time.perf_counter()
+            for question in project.ask(100):
+                project.tell(question.item, {k: truth[question.item, LABELS.index(k)] for k in question.labels})
+            times.append(time.perf_counter() - start)
+    projects[0].close()
+    return [statistics.median(times[1:]) for times in taken]
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--items", type=int, default=100_000)
@@ -55,13 +71,13 @@ def main():
     arguments = parser.parse_args()
     rng = np.random.default_rng(0)
     items = rng.normal(size=(arguments.items, 100)).astype(np.float32)
-    cells = rng.choice(len(items) * len(LABELS), arguments.answers + 1000, replace=False).tolist()
+    cells = rng.choice(len(items) * len(LABELS), arguments.answers + 900, replace=False).tolist()
     replies = [Reply(cell // len(LABELS), {LABELS[cell % len(LABELS)]: cell % 7 == 0}) for cell in cells]
     options = {"strategy": "random", "learner": "logistic", "device": "cpu"}
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder) / "p.fewask"
         Project(items[:10], LABELS, **options)  # the imports
-        in_memory = seconds(lambda _: Project(items, LABELS, **options))
+        in_memory = seconds(lambda _: Project(items, LABELS, **options), 3)
         report("start", seconds(lambda _: Project(items, LABELS, path=path, **options).close()), "in memory", in_memory)
         with (
             Project.open(path) as project,
@@ -74,15 +90,17 @@ def main():
             )
             report(
                 f"tell_many, {arguments.answers:,} rows",
-                seconds(lambda _: project.tell_many(replies[1000:])),
+                seconds(lambda _: project.tell_many(replies[900:])),
                 "bare insert",
                 bulk,
             )
-            commit = seconds(lambda n: bare.execute("INSERT INTO t VALUES (?, ?)", rows[n]), 1000)
-            told = seconds(lambda n: project.tell(replies[n].item, replies[n].answers), 1000)
+            commit = seconds(lambda n: bare.execute("INSERT INTO t VALUES (?, ?)", rows[n]), 900)
+            told = seconds(lambda n: project.tell(replies[n].item, replies[n].answers), 900)
             report("tell", told, "bare durable commit", commit)
             whole = seconds(lambda _: project.pool.items())
             report("read one item", seconds(lambda n: project.pool.items([replies[n].item]), 100), "read all", whole)
+        stored, unstored = rounds(items, Path(folder) / "rounds.fewask")
+        report("a round of ask and tell", stored, "in memory", unstored)
         reading = seconds(lambda _: read_all_rows(path), 3)
         report("open and summary", seconds(lambda _: status(path), 3), "fetch the log's rows", reading)
         report("open and summary, caches deleted", seconds(lambda _: replay(path)), "fetch the log's rows", reading)

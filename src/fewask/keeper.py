@@ -82,7 +82,7 @@ class Keeper:
         return Roles(**self._ledger.settings["roles"])
 
     def forget(self, rows: Array) -> None:
-        """Take these items out of the user's cache of embeddings. It needs no model, and not their images."""
+        """Take these items out of the user's cache of embeddings. It loads no model."""
         from fewask.features.cache import open_cache
 
         roles = self.roles()

@@ -192,5 +192,5 @@ class Notebook:
             carried = list(label_edits.carried_turns(self._ledger.answers, edit))
             self._ledger.write_labels(edit.labels, ids, edit.change, carried)
             same_cells = ids == edition.ids and edit.labels.parents == edition.labels.parents
-            self._ledger.revise(keep=("featurizer", "answers") if same_cells else ("featurizer",))
+            self._ledger.revise(keep=("featurizer", "answers", "forecast") if same_cells else ("featurizer",))
         self._ledger.save_snapshot()

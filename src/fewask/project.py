@@ -17,7 +17,7 @@ from fewask.core.arrays import Array
 from fewask.core.errors import FewaskError
 from fewask.core.labels import Labels, Names, Parents
 from fewask.core.questions import Cost, Question
-from fewask.core.turns import checked_rows, imported_turns
+from fewask.core.turns import checked_item, checked_rows, imported_turns
 from fewask.keeper import Bench, Keeper
 from fewask.notebook import Notebook
 from fewask.selectors.batch import Batch
@@ -164,7 +164,7 @@ class Project(Notebook):
         with self._keeper.working() as bench:
             labels, engine = bench.edition.labels, bench.engine
             batch = Batch(labels, self.cost, float(budget))
-            away = _merged(*({question.item: map(labels.index, question.labels)} for question in pending))
+            away = _merged(*({checked_item(q.item, engine.answers.size): map(labels.index, q.labels)} for q in pending))
             for rest in (SKIP_REST, 0) if engine.answers.skipped else (0,):
                 if not batch:
                     self._fill(bench, batch, away, rest, fill)
@@ -244,6 +244,8 @@ class Project(Notebook):
         """
         self._database.check_no_transaction("erase items")
         rows = np.unique(checked_rows(list(items) if isinstance(items, Iterable) else [items], len(self)))
+        if not len(rows):
+            return
         self._keeper.forget(rows)
         with self._ledger.writing() as edition:
             self.pool.blank(rows)

@@ -33,7 +33,7 @@ def note_forecast(bench: Bench) -> None:
         changed = (yes != last["yes"]).sum() / max(1, (yes | last["yes"]).sum())
         settling = np.vstack([last["settling"], [answers.count, changed]])[-HISTORY:]
     totals = {"position": np.array(answers.position), "answers": np.array(answers.count)}
-    caches.put("forecast", {"rows": rows, "yes": yes, "settling": settling, **totals})
+    caches.put("forecast", {"rows": rows, "yes": yes, "settling": settling, **totals}, compress=True)
 
 
 def summarise(answers: Answers, caches: Caches, unusable: set[int]) -> dict[str, Any]:

@@ -226,3 +226,9 @@ def test_images_move_with_the_project_or_are_pointed_at(tmp_path, photos, framed
         project.pool.relocate(tmp_path / "pictures")
         project.erase(0)
         assert project.ask(5) and paths(project)[0] is None and paths(project)[2].is_file()
+
+
+def test_fractions_added_to_whole_numbers_stay_fractions(start):
+    project = start(items=np.arange(12).reshape(6, 2))
+    project.add_items([[0.5, np.nan]])
+    np.testing.assert_array_equal(project.pool.items([5, 6]), [[10, 11], [0.5, np.nan]])

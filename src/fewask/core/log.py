@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any, overload
 
-PAGE = 128
+PAGE = 4096
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,30 +36,28 @@ class Log:
 
     def __init__(self, stored: int = 0, fetch: Callable[[int, int], list[Turn]] | None = None) -> None:
         self._turns: list[Any] = [None] * stored
-        self._stored, self._fetch = stored, fetch
+        self._fetch = fetch
 
     def __len__(self) -> int:
         return len(self._turns)
 
     def __iter__(self) -> Iterator[Turn]:
-        return map(self.__getitem__, range(len(self)))
+        return (turn for start in range(0, len(self), PAGE) for turn in self[start : start + PAGE])
 
     @overload
     def __getitem__(self, at: int) -> Turn: ...
     @overload
     def __getitem__(self, at: slice) -> list[Turn]: ...
     def __getitem__(self, at: int | slice) -> Turn | list[Turn]:
-        if isinstance(at, slice):
-            return [self[position] for position in range(len(self))[at]]
-        if self._turns[at] is None and self._fetch:
-            start = at % len(self) // PAGE * PAGE
-            page = self._fetch(start, min(start + PAGE, self._stored))
-            self._turns[start : start + len(page)] = page
+        wanted = range(len(self))[at] if isinstance(at, slice) else (at % len(self),) if self._turns[at] is None else ()
+        if self._fetch and (missing := [position for position in wanted if self._turns[position] is None]):
+            start, stop = min(missing), max(missing) + 1
+            self._turns[start:stop] = self._fetch(start, stop)
         return self._turns[at]
 
     def __copy__(self) -> "Log":
         twin = Log(0, self._fetch)
-        twin._turns, twin._stored = self._turns.copy(), self._stored
+        twin._turns = self._turns.copy()
         return twin
 
     def append(self, turn: Turn) -> None:

@@ -1,7 +1,7 @@
 """Runs of rows in each format of item: cutting, joining, blanking and storing them."""
 
 from collections.abc import Iterator
-from itertools import pairwise
+from itertools import chain, pairwise
 from typing import Any, Literal
 
 import numpy as np
@@ -11,7 +11,7 @@ from fewask.core.arrays import Array, State
 from fewask.store.packing import array_json, json_array
 
 Format = Literal["array", "sparse", "frame", "texts", "images"]
-BLOCK_BYTES = 1 << 19
+BLOCK_BYTES = 1 << 18
 BLOCK_ROWS = 4096
 
 
@@ -32,16 +32,25 @@ def cut(format: Format, items: Any) -> Iterator[slice]:
     return (slice(start, stop) for start, stop in pairwise(edges))
 
 
-def join(format: Format, parts: list[Any]) -> Any:
+def join(format: Format, parts: Iterator[Any], total: int) -> Any:
+    """The parts, of `total` rows in all, one under another. An array's are not all held at once."""
     if format == "frame":
         from fewask.store import frames
 
-        return frames.join(parts)
-    if len(parts) == 1:
-        return parts[0]
-    if format == "array":
-        return np.concatenate(parts)
-    return sparse.vstack(parts, format="csr") if format == "sparse" else [item for part in parts for item in part]
+        return frames.join(list(parts))
+    first = next(parts)
+    if count(first) == total:
+        return first
+    if format == "sparse":
+        return sparse.vstack([first, *parts], format="csr")
+    if format != "array":
+        return list(chain(first, *parts))
+    joined, start = np.zeros((total, *first.shape[1:]), first.dtype), 0
+    for part in chain([first], parts):
+        joined = joined.astype(np.result_type(joined, part), copy=False)
+        joined[start : start + len(part)] = part
+        start += len(part)
+    return joined
 
 
 def blanked(format: Format, block: Any, rows: Array) -> Any:

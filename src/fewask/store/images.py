@@ -33,7 +33,7 @@ class ImageFolder:
             else:
                 raise StoreError(
                     f"The images of {self._database.name} are not in {' or '.join(map(str, {absolute: 0, near: 0}))}. "
-                    "Put their folder there, or say where it is: Project.open(path).pool.relocate(folder)."
+                    "Put their folder there, or say where it is with `fewask relocate` or `project.pool.relocate`."
                 )
         return self._found[1]
 

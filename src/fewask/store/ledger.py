@@ -14,7 +14,7 @@ from fewask.store.database import Database
 from fewask.store.records import Caches, Records
 from fewask.store.turn_table import TurnTable
 
-SNAPSHOT_TURNS = 2000
+SNAPSHOT_TURNS = 1000
 """A snapshot of what the log makes known is saved once the last is this many turns old."""
 _MARKS = "SELECT value, (SELECT coalesce(max(position) + 1, 0) FROM turns) FROM settings WHERE name = 'revision'"
 

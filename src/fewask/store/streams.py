@@ -42,17 +42,18 @@ class Stream:
             return take_items(self._get(0), rows)
         rising = bool((rows[1:] > rows[:-1]).all())
         wanted, places = (rows, None) if rising else np.unique(rows, return_inverse=True)
-        parts = []
-        for start, within in self._split(wanted):
-            block = self._get(start)
-            parts.append(block if len(within) == blocks.count(block) else take_items(block, within))
-        joined = blocks.join(self.format, parts)
-        return joined if places is None else blocks.join(self.format, [take_items(joined, places)])
+        joined = blocks.join(self.format, self._parts(wanted), len(wanted))
+        return joined if places is None else blocks.join(self.format, iter([take_items(joined, places)]), len(rows))
 
     def blank(self, rows: Array) -> None:
         """Wipe these sorted rows."""
         for start, within in self._split(rows):
             self._put(start, self.format, blocks.blanked(self.format, self._get(start), within))
+
+    def _parts(self, rows: Array) -> Iterator[Any]:
+        for start, within in self._split(rows):
+            block = self._get(start)
+            yield block if len(within) == blocks.count(block) else take_items(block, within)
 
     def _split(self, rows: Array) -> Iterator[tuple[int, Array]]:
         """For sorted rows: the start of each block that holds some, and their places in it."""
