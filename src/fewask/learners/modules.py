@@ -12,6 +12,7 @@ import torch
 from scipy import sparse
 from torch import Tensor, nn
 
+from fewask.core.answers import Answers
 from fewask.core.arrays import Array, State
 from fewask.core.errors import FewaskError
 from fewask.core.labels import Labels
@@ -113,8 +114,8 @@ class ModuleLearner(WarmLearner[ModuleModel]):
         self.loss, self.beta = choice("loss", loss, ("cross_entropy", *CHAMP_LOSSES)), number("beta", beta, zero=True)
         self.association = number("association", association, zero=True)
 
-    def advance(self, rows: Array, truth: Array, last: ModuleModel | None) -> ModuleModel:
-        return self.train(rows, truth, last if self.warm and last is not None and last.learned.any() else None)
+    def advance(self, answers: Answers, last: ModuleModel | None) -> ModuleModel:
+        return super().advance(answers, last if self.warm and last is not None and last.learned.any() else None)
 
     def train(self, rows: Array, truth: Array, start: ModuleModel | None) -> ModuleModel:
         first, learned = start or self._untrained, ~np.isnan(truth).all(axis=0)

@@ -31,13 +31,13 @@ class WarmLearner(Learner, Generic[M]):
     def learn(self, answers: Answers) -> M:
         if self._last is None or self._position != answers.position:
             taken_back = any(turn.undoes is not None or turn.withdrawn for turn in answers.log[self._position :])
-            self._last = self.advance(*answers.training_set(), None if taken_back else self._last)
+            self._last = self.advance(answers, None if taken_back else self._last)
             self._position = answers.position
         return self._last
 
-    def advance(self, rows: Array, truth: Array, last: M | None) -> M:
+    def advance(self, answers: Answers, last: M | None) -> M:
         """The next round's model."""
-        return self.train(rows, truth, last)
+        return self.train(*answers.training_set(), last)
 
     def state(self) -> State:
         return {} if self._last is None else self._last.state() | {"position": np.array(self._position)}

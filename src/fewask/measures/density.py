@@ -3,36 +3,28 @@
 from collections.abc import Iterator
 
 import numpy as np
-from scipy import sparse
 
-from fewask.core.arrays import Array, Matrix, blocks, sample_rows
+from fewask.core.arrays import BLOCK_CELLS, Array, Matrix, blocks, sample_rows
+from fewask.measures.geometry import squared_distances
 
 EXACT_ITEMS = 20_000
 """Up to so many items the ranking is exact. Past it, each item is compared with a sample."""
 REFERENCES = 2_000
-DENSE_CELLS = 50_000_000
+TILE = 1024
 
 
-def squared_distances(x: Matrix, rows: Array, others: Array) -> Iterator[tuple[slice, Array]]:
-    """For one block of `rows` at a time: the block, and its (block, others) squared Euclidean distances."""
-    right = x[others].astype(np.float64)
-    if isinstance(right, sparse.csr_array) and right.shape[0] * right.shape[1] <= DENSE_CELLS:
-        right = right.toarray()
-    lengths, columns = (right * right).sum(axis=1), -2 * right.T
-    columns = columns.tocsr() if sparse.issparse(columns) else np.ascontiguousarray(columns)
-    for block in blocks(len(rows), 8 * len(others) if len(others) <= REFERENCES else len(others)):
-        left = x[rows[block]].astype(np.float64)
-        squares = left @ columns
-        squares = squares.toarray() if sparse.issparse(squares) else squares
-        squares += lengths
-        squares += (left * left).sum(axis=1)[:, None]
-        yield block, np.maximum(squares, 0, out=squares)
+def _tiles(x: Matrix, rows: Array, others: Array) -> Iterator[tuple[slice, slice, Array]]:
+    """Squared distances from `rows` to `others`, a square tile at a time, each with its place in both."""
+    for across in blocks(len(others), BLOCK_CELLS // TILE):
+        right = x[others[across]].astype(np.float64)
+        for down in blocks(len(rows), BLOCK_CELLS // TILE):
+            yield down, across, squared_distances(x[rows[down]].astype(np.float64), right)
 
 
 def cutoff(x: Matrix, dc: float, rng: np.random.Generator) -> float:
     """The distance within which the share `dc` of all pairs of distinct items lie, from a sample of the items."""
     rows = sample_rows(x.shape[0], REFERENCES, rng)
-    squares = np.concatenate([part.ravel() for _, part in squared_distances(x, rows, rows)])
+    squares = np.concatenate([part.ravel() for _, _, part in _tiles(x, rows, rows)])
     squares = squares[squares > 1e-10 * squares.max()]
     return float(np.sqrt(np.quantile(squares, dc))) if len(squares) else 1.0
 
@@ -40,10 +32,10 @@ def cutoff(x: Matrix, dc: float, rng: np.random.Generator) -> float:
 def density(x: Matrix, distance: float, references: Array) -> Array:
     """rho(i) = sum over j of exp(-d(i, j)^2 / distance^2), scaled up from the `references` to all items."""
     count = x.shape[0]
-    total = np.empty(count)
-    for block, squares in squared_distances(x, np.arange(count), references):
+    total = np.zeros(count)
+    for down, _, squares in _tiles(x, np.arange(count), references):
         squares /= -(distance**2)
-        total[block] = np.exp(squares, out=squares).sum(axis=1)
+        total[down] += np.exp(squares, out=squares).sum(axis=1)
     own = np.isin(np.arange(count), references)
     return 1 + (total - own) * (count - 1) / np.maximum(1, len(references) - own)
 
@@ -53,9 +45,10 @@ def separation(x: Matrix, rank: Array, rows: Array, references: Array) -> Array:
 
     rank: each item's place by density, the densest 0.
     """
-    nearest = np.empty(len(rows))
-    for block, squares in squared_distances(x, rows, references):
-        nearest[block] = squares.min(axis=1, where=rank[references] < rank[rows[block], None], initial=np.inf)
+    nearest = np.full(len(rows), np.inf)
+    for down, across, squares in _tiles(x, rows, references):
+        squares[rank[references[across]] >= rank[rows[down], None]] = np.inf
+        nearest[down] = np.minimum(nearest[down], squares.min(axis=1))
     return np.sqrt(nearest)
 
 
@@ -74,7 +67,6 @@ def density_ranking(x: Matrix, dc: float, rng: np.random.Generator, exact_items:
     delta = separation(x, rank, everyone, np.union1d(references, order[:1]))
     if len(references) < count:
         first = np.argsort(-rho * delta, kind="stable")[:REFERENCES]
-        for part in np.array_split(everyone, -(-count // REFERENCES)):
-            delta[first] = np.minimum(delta[first], separation(x, rank, first, part))
-    delta[order[0]] = np.sqrt(max(part.max() for _, part in squared_distances(x, everyone, order[:1])))
+        delta[first] = separation(x, rank, first, order[: rank[first].max() + 1])
+    delta[order[0]] = np.sqrt(max(part.max() for _, _, part in _tiles(x, everyone, order[:1])))
     return np.argsort(-rho * delta, kind="stable")

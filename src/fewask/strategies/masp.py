@@ -8,11 +8,13 @@ from typing import Any
 import numpy as np
 
 from fewask.core.arrays import Array, blocks, sample_rows
-from fewask.learners.serial_parallel.learner import NetworkLearner
+from fewask.core.errors import unknown_name
+from fewask.learners.serial_parallel.learner import NetworkLearner, Stages
+from fewask.learners.serial_parallel.options import Options
 from fewask.learners.serial_parallel.scaling import Scaling
 from fewask.learners.settings import number, whole
 from fewask.measures.density import density_ranking
-from fewask.selectors.top import top_cells, top_items
+from fewask.selectors.top import top_cells
 from fewask.strategies.base import Strategy, register
 from fewask.strategies.round import CANDIDATE_CELLS, Round
 
@@ -26,7 +28,7 @@ UNPLANNED_SHARE, UNPLANNED_ANSWERS = 0.04, 60
 def masp(
     budget: float | None = None,
     cold_share: float = 0.33,
-    dc: float = 0.12,
+    dc: float = 0.01,
     keep: float = 1.0,
     label_batch: int | None = None,
     batch: int | None = None,
@@ -35,7 +37,10 @@ def masp(
     steps: int = 300,
     **network: Any,
 ) -> Strategy:
-    """Density peaks with the least-asked labels, then the most uncertain cells (Min, Qian, Zhang, Song and Min 2022).
+    """A cold start on density peaks with the least-asked labels, then the cells that its network is least sure of.
+
+    Min, Qian, Zhang, Song and Min 2022. It departs from the authors' code in three ways: the densest item ranks
+    first, `dc` is relative to the data, and the budget is exact.
 
     budget: the total, as a share of what the whole pool costs. It stands in for the project's `planned`.
     cold_share: the share of the total that the cold start spends.
@@ -44,9 +49,6 @@ def masp(
     label_batch: labels an item in the cold start; `None` is a third of them.
     batch: cells a round after it; `None` is 20, or a tenth of the answers so far.
     Every other setting is the network's, such as `shared`, `head`, `loss` and `tol`. Its `batch` is `row_batch`.
-
-    It departs from the authors' code in three ways: the densest item ranks first, `dc` is relative, and the budget
-    is exact.
     """
     method = Masp(
         None if budget is None else number("budget", budget, most=1),
@@ -56,8 +58,12 @@ def masp(
         None if label_batch is None else whole("label_batch", label_batch),
         None if batch is None else whole("batch", batch),
     )
-    network["batch"] = network.pop("row_batch", None)
-    return Strategy(method.choose, NetworkLearner(round_steps, rate=rate, steps=steps, **network))
+    network |= {"round_steps": round_steps, "rate": rate, "steps": steps, "batch": network.pop("row_batch", None)}
+    if unknown := network.keys() - {"round_steps", *Options.__annotations__}:
+        raise unknown_name("setting of masp:", min(unknown), [*Masp.__annotations__, *Options.__annotations__])
+    NetworkLearner(**network)  # refuses a bad value now, even if the user names another learner
+    settings = ", ".join(f"{name}={np.asarray(value).tolist()!r}" for name, value in network.items())
+    return Strategy(method.choose, f"network({settings})")
 
 
 @dataclass(frozen=True)
@@ -70,19 +76,15 @@ class Masp:
     batch: int | None
 
     def choose(self, round: Round) -> None:
-        left, total = round.batch.left, self._total(round)
-        cold = self._cold_budget(round, total) - round.spent
-        if cold > 1e-9 or not round.answers.count:
+        left, cost, total = round.batch.left, round.batch.cost, self._total(round)
+        cold = self._cold_budget(round, total) - 1e-9
+        if isinstance(round.learner, NetworkLearner):
+            round.learner.stages = Stages(cost.read, cost.decide, cold, math.inf if total is None else total + 1e-9)
+        if round.spent < cold or not round.answers.count:
             # With no answers to learn from, or a whole sheet to fill, the cold start goes on past its share.
-            self._cold_start(round, cold if cold > 1e-9 and not round.fill else math.inf)
-            plan = "afresh"
+            self._cold_start(round, cold - round.spent if round.spent < cold and not round.fill else math.inf)
         if round.batch.left == left:
             self._uncertain_cells(round)
-            spent = round.spent + left - round.batch.left
-            last = total is not None and round.spent < total < spent + round.batch.cost.of(1) - 1e-9
-            plan = "plateau" if last else ""
-        if isinstance(round.learner, NetworkLearner):
-            round.learner.plan(plan)
 
     def _total(self, round: Round) -> float | None:
         if self.budget is None:
@@ -91,7 +93,7 @@ class Masp:
 
     def _labels_an_item(self, round: Round) -> int:
         """All of them, where more labels cost nothing."""
-        if round.labels.single or not round.batch.cost.decide:
+        if round.batch.whole_items:
             return len(round.labels)
         return min(len(round.labels), self.label_batch or math.ceil(len(round.labels) / 3))
 
@@ -128,10 +130,11 @@ class Masp:
                     is_open[batch.cells.get(item, [])] = False
                     if not len(labels := np.flatnonzero(is_open)):
                         continue
-                    least = labels[np.lexsort((round.labels.depth[labels], by_label[labels]))[:each]]
+                    ties = (round.rng.random(len(labels)), round.labels.depth[labels])
+                    least = labels[np.lexsort((*ties, by_label[labels]))[:each]]
                     added = batch.add(item, least, "A typical item, to start with.")
                     by_label[least[:added]] += 1
-                    if batch.left <= stop + 1e-9 or not added:
+                    if batch.left <= stop or not added:
                         return
                     again.append(item)
             queue = np.array(again, np.int64)
@@ -145,13 +148,9 @@ class Masp:
             proba = round.model.proba(round.features, items, round.answers)
         else:
             items, is_open, proba = round.items, round.open, round.proba
-        doubt, why = 1 - np.abs(2 * proba - 1), "The network is unsure."  # 1 - |o0 - o1|
-        whole_items = round.labels.single or not round.batch.cost.decide
-        size = round.size(whole_items) if self.batch is None or round.fill else self.batch
-        if whole_items:
-            top_items(round.batch, items, (doubt * is_open).max(axis=1), is_open, size, why)
-        else:
-            top_cells(round.batch, items, doubt, is_open, size, why)
+        doubt = 1 - np.abs(2 * proba - 1)  # 1 - |o0 - o1|
+        size = round.size(False) if self.batch is None or round.fill else self.batch
+        top_cells(round.batch, items, doubt, is_open, size, "The network is unsure.")
 
 
 def _price(round: Round, labels: int) -> float:

@@ -1,15 +1,18 @@
 """The serial-parallel network as a project's learner."""
 
+import math
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
 from scipy.special import logit
 
+from fewask.core.answers import Answers
 from fewask.core.arrays import Array, State, blocks
 from fewask.core.labels import Labels
+from fewask.core.questions import Cost
 from fewask.core.specs import build
 from fewask.features.views import Features
 from fewask.learners.association import association_term
@@ -20,9 +23,18 @@ from fewask.learners.serial_parallel.network import Network, probability
 from fewask.learners.serial_parallel.options import Options
 from fewask.learners.serial_parallel.products import as_dense, as_input
 from fewask.learners.serial_parallel.scaling import Scaling
-from fewask.learners.serial_parallel.training import row_batches, train
+from fewask.learners.serial_parallel.training import Moments, row_batches, train
 from fewask.learners.settings import whole
 from fewask.learners.warm import WarmLearner
+
+
+class Stages(NamedTuple):
+    """Training starts afresh until `cold` has been spent, and runs to a plateau again once `total` has."""
+
+    read: float = 0
+    decide: float = 1
+    cold: float = 0
+    total: float = math.inf
 
 
 @dataclass
@@ -36,6 +48,7 @@ class NetworkModel(Model):
     """(labels,): the probability that it gives a label with none."""
     steps: int
     """How many its last training took."""
+    moments: Moments | None = None
 
     def raw_proba(self, features: Features, rows: Array, known: Array | None) -> Array:
         code, result = self._code(features, rows), np.empty((len(rows), len(self.labels)), np.float32)
@@ -67,7 +80,9 @@ class NetworkLearner(WarmLearner[NetworkModel]):
     """
 
     offers = frozenset({"embedding"})
-    _plan = ""
+    stages: Stages | None = None
+    """Set by a strategy that works in stages."""
+    _spent = 0.0
 
     def __init__(self, round_steps: int = 100, **options: Any) -> None:
         self.round_steps, self.options = whole("round_steps", round_steps), build("network", Options, options)
@@ -76,14 +91,14 @@ class NetworkLearner(WarmLearner[NetworkModel]):
     def scaling(self) -> Scaling:
         return Scaling.fit(self.features, self.options.scale, self.seed)
 
-    def plan(self, plan: str) -> None:
-        """Train the coming rounds `afresh`, or from the last weights to a `plateau`; an empty plan is as usual."""
-        self._plan = plan
-
-    def advance(self, rows: Array, truth: Array, last: NetworkModel | None) -> NetworkModel:
-        if last is None or self._plan == "afresh" or not last.counts.any():
+    def advance(self, answers: Answers, last: NetworkModel | None) -> NetworkModel:
+        (rows, truth), stages = answers.training_set(), self.stages or Stages()
+        cost = Cost(stages.read, stages.decide)
+        before, self._spent = self._spent, answers.spent(cost)
+        if last is None or not last.counts.any() or before < stages.cold:
             return self.fit(rows, truth)
-        if self._plan == "plateau" or np.count_nonzero(~np.isnan(truth)) >= 2 * last.counts.sum():
+        ends = before + cost.of(1) <= stages.total < self._spent + cost.of(1)
+        if ends or np.count_nonzero(~np.isnan(truth)) >= 2 * last.counts.sum():
             return self.train(rows, truth, last)
         return self._trained(rows, truth, last, replace(self.options, steps=self.round_steps, tol=None))
 
@@ -100,11 +115,14 @@ class NetworkLearner(WarmLearner[NetworkModel]):
         return NetworkModel(self.labels, scaling, network, state["counts"], state["rates"], int(state["steps"]))
 
     def state(self) -> State:
-        return super().state() | {"plan": np.array(self._plan)}
+        moments = self._last.moments.state() if self._last and self._last.moments else {}
+        return super().state() | moments | {"stages": np.array(self.stages or Stages()), "spent": np.array(self._spent)}
 
     def restore(self, state: State) -> None:
         super().restore(state)
-        self._plan = str(state.get("plan", ""))
+        if self._last and "means0" in state:
+            self._last.moments = Moments.from_state(state, len(self._last.network.parameters))
+        self.stages, self._spent = self.stages or Stages(*state["stages"].tolist()), float(state["spent"])
 
     def _trained(self, rows: Array, truth: Array, start: NetworkModel | None, options: Options) -> NetworkModel:
         counts, rates = (~np.isnan(truth)).sum(axis=0), smoothed_rates(truth, self.labels)
@@ -120,8 +138,9 @@ class NetworkLearner(WarmLearner[NetworkModel]):
             association = association_term(
                 lambda some: as_dense(scaling(self.features, some), self.device), rows, truth, len(self.features), rng
             )
-        network, steps = train(network, batches, options, rng, association)
-        return NetworkModel(self.labels, scaling, network, counts, rates, steps)
+        moments = start.moments.copy(self.device) if start and start.moments else Moments.zero(network)
+        network, steps = train(network, moments, batches, options, rng, association)
+        return NetworkModel(self.labels, scaling, network, counts, rates, steps, moments)
 
     def _fresh(self, rates: Array) -> Network:
         """Random weights, with each label's output near its rate."""

@@ -1,8 +1,9 @@
 """Training the network with Adam, to a plateau."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from functools import partial
+from typing import Self
 
 import numpy as np
 import torch
@@ -10,7 +11,7 @@ from torch import Tensor
 from torch.nn import functional
 from torch.optim.adam import adam
 
-from fewask.core.arrays import Array, Matrix
+from fewask.core.arrays import Array, Matrix, State
 from fewask.core.errors import FewaskError
 from fewask.core.progress import progress_bar
 from fewask.learners.losses import cross_entropy
@@ -70,13 +71,45 @@ def accuracy(network: Network, batches: list[RowBatch]) -> float:
     return right / total
 
 
+@dataclass(frozen=True)
+class Moments:
+    """What Adam keeps for each parameter. Carried from round to round, they keep settled weights from being jolted."""
+
+    means: list[Tensor]
+    squares: list[Tensor]
+    counts: list[Tensor]
+
+    @classmethod
+    def zero(cls, network: Network) -> Self:
+        means, squares = ([torch.zeros_like(part) for part in network.parameters] for _ in range(2))
+        return cls(means, squares, [part.new_zeros(()) for part in network.parameters])
+
+    def copy(self, device: torch.device) -> Self:
+        return type(self)(*([part.to(device, copy=True) for part in parts] for parts in vars(self).values()))
+
+    def state(self) -> State:
+        return {f"{k}{i}": part.cpu().numpy() for k, parts in vars(self).items() for i, part in enumerate(parts)}
+
+    @classmethod
+    def from_state(cls, state: State, count: int) -> Self:
+        return cls(*([torch.tensor(state[f"{field.name}{i}"]) for i in range(count)] for field in fields(cls)))
+
+
 def train(
-    start: Network, batches: list[RowBatch], options: Options, rng: np.random.Generator, association: Term | None = None
+    start: Network,
+    moments: Moments,
+    batches: list[RowBatch],
+    options: Options,
+    rng: np.random.Generator,
+    association: Term | None = None,
 ) -> tuple[Network, int]:
-    """A trained copy of `start`, and the steps it took: `options.steps`, and then more until accuracy levels off."""
+    """A trained copy of `start`, and the steps it took: `options.steps`, and then more until accuracy levels off.
+
+    The `moments` are updated in place.
+    """
     network = start.map(lambda part: part.clone().requires_grad_())
     result = start.map(torch.clone) if options.averaging else network.map(Tensor.detach)
-    stepper = _steps(network, batches, options, rng, association)
+    stepper = _steps(network, moments, batches, options, rng, association)
     taken = 0
     with progress_bar(options.steps, "Training", "steps") as bar:
 
@@ -104,15 +137,18 @@ def train(
 
 
 def _steps(
-    network: Network, batches: list[RowBatch], options: Options, rng: np.random.Generator, association: Term | None
+    network: Network,
+    moments: Moments,
+    batches: list[RowBatch],
+    options: Options,
+    rng: np.random.Generator,
+    association: Term | None,
 ) -> Iterator[None]:
     """Takes one step each time it is advanced."""
     parameters = network.parameters
     device = parameters[0].device
     generator = torch.Generator(device).manual_seed(int(rng.integers(2**63)))
     dropout = Dropout(options.input_dropout, options.dropout, generator)
-    means, squares = ([torch.zeros_like(part) for part in parameters] for _ in range(2))
-    counts = [torch.zeros((), device=device) for _ in parameters]
     # The functional form: `torch.optim.Adam` takes seconds to import, and longer a step than a small network does.
     update = partial(adam, fused=True, amsgrad=False, maximize=False, beta1=0.9, beta2=0.999, eps=1e-8, weight_decay=0)
     while True:
@@ -125,5 +161,5 @@ def _steps(
             with torch.no_grad():
                 for weight in network.weights if options.weight_decay else ():
                     weight *= 1 - options.rate * options.weight_decay
-                update(parameters, gradients, means, squares, [], counts, lr=options.rate)
+                update(parameters, gradients, moments.means, moments.squares, [], moments.counts, lr=options.rate)
             yield
