@@ -121,6 +121,11 @@ class Labels:
         return levels
 
     @cached_property
+    def families(self) -> Array:
+        """For each label, a number that it shares with its siblings: 0 for the roots, else 1 + its first parent."""
+        return np.array([above[0] + 1 if above else 0 for above in self.parents])
+
+    @cached_property
     def _members(self) -> sparse.csr_array:
         return _indicator(self.groups, len(self)).T.tocsr()
 

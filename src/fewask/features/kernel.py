@@ -1,7 +1,7 @@
 """How alike two items are, measured against a fixed sample of the pool: the anchors."""
 
 from dataclasses import dataclass
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 import torch
@@ -9,24 +9,26 @@ from scipy import sparse
 from torch import Tensor
 from torch.nn.functional import embedding_bag
 
-from fewask.core.arrays import Array, Matrix, State
+from fewask.core.arrays import Array, State
 from fewask.features.views import Features
 
 NEIGHBOURS = 10
-WIDTH = 0.7
+WIDTH = 0.4
 """A table's similarity falls to 1/e at this share of the median squared distance."""
 COMMON_SHARE, MOST_COMMON = 0.03, 4096
 """Sparse columns that this share of the anchors use are multiplied as dense ones, which is far faster."""
+
+Vectors = tuple[tuple[Tensor, sparse.csr_array | None], ...]
 
 
 @dataclass(frozen=True)
 class Points:
     """Items as the kernel reads them."""
 
-    vectors: tuple[tuple[Tensor, sparse.csr_array | None], ...]
+    vectors: Vectors
     """For each view, its dense columns and its rarely used ones."""
     typical: Tensor
-    """(items, views): the mean similarity to the anchors."""
+    """(items,): the mean similarity to the anchors."""
     neighbours: Tensor
     """(items, NEIGHBOURS): the most similar anchors."""
 
@@ -58,44 +60,43 @@ class Points:
         typical, neighbours = (torch.tensor(state[prefix + key], device=device) for key in ("typical", "neighbours"))
         vectors = tuple(
             (torch.tensor(state[f"{prefix}dense{view}"], device=device), _unpacked(state, f"{prefix}rare{view}"))
-            for view in range(typical.shape[1])
+            for view in range(len(state["kinds"]))
         )
         return cls(vectors, typical, neighbours)
 
 
 class Kernel:
-    """A weighted sum of parts, each centred on the pool and of variance about 1.
+    """Centred on the pool, with a variance of about 1.
 
-    Each view gives a part: a Gaussian of the distance for a table, else the cosine. The last part is their mean,
-    averaged twice over each item's nearest anchors, which is how the unlabelled items help.
+    Each view gives a similarity: a Gaussian of the distance for a table, else the cosine. Their mean is the *plain*
+    similarity. A share `smooth` of it is replaced by its average, taken twice, over each item's nearest anchors,
+    which is how the unlabelled items help.
     """
 
-    def __init__(self, kinds: list[str], anchors: list[Matrix], device: torch.device) -> None:
-        self.kinds, self.device, self._anchor_vectors = kinds, device, anchors
+    def __init__(self, kinds: list[str], anchors: list[Any], smooth: float, device: torch.device) -> None:
+        self.kinds, self.smooth, self.device, self._anchor_vectors = kinds, smooth, device, anchors
         self._common = [_common_columns(block) for block in anchors]
-        self._widths = [1.0] * len(kinds)
-        for view, block in enumerate(anchors):
-            if kinds[view] == "table":
-                squares = torch.pdist(torch.as_tensor(block[:: len(block) // 500 + 1])).square()
-                self._widths[view] = WIDTH * float(squares[squares > 0].median().nan_to_num(1.0))
+        self._widths = [_width(block) if kind == "table" else 1.0 for kind, block in zip(kinds, anchors, strict=True)]
         vectors = self._split(anchors)
-        raw = [self._raw(view, vectors, vectors) for view in range(len(kinds))]
-        self._level = [float(part.mean()) for part in raw]
-        self._spread = [
-            max(float(p.diagonal().mean()) - level, 1e-3) for p, level in zip(raw, self._level, strict=True)
-        ]
-        self.anchors, blend = self._locate(vectors, raw, vectors_of_anchors=True)
+        raw = self._raw(vectors, vectors)
+        self._levels = torch.stack([part.mean() for part in raw])
+        spreads = torch.stack([part.diagonal().mean() for part in raw]) - self._levels
+        self._weights = 1 / (len(kinds) * spreads.clamp(min=1e-3))
+        self.anchors, self.plain = self._locate(vectors, raw, None)
+        """The anchors, and their plain similarities."""
         near = self.anchors.neighbours
-        self._smooth = _averaged(near, _averaged(near, blend).T)
+        self._smoothed = _averaged(near, _averaged(near, self.plain).T)
         sample = near[:: len(near) // 500 + 1]
-        self._smooth /= _averaged(sample, _averaged(sample, self._smooth).T).diagonal().mean().clamp(min=1e-3)
+        variance = _averaged(sample, _averaged(sample, self._smoothed).T).diagonal().mean()
+        self._smoothed *= smooth / variance.clamp(min=0.01)
 
     @classmethod
-    def fit(cls, features: Features, anchors: Array, device: torch.device) -> Self:
-        return cls([view.kind for view in features.views], [view.vectors(anchors) for view in features.views], device)
+    def fit(cls, features: Features, anchors: Array, smooth: float, device: torch.device) -> Self:
+        views = features.views
+        return cls([view.kind for view in views], [view.vectors(anchors) for view in views], smooth, device)
 
     def state(self) -> State:
-        state = {"kinds": np.array(self.kinds)}
+        state = {"kinds": np.array(self.kinds), "smooth": np.array(self.smooth)}
         for view, block in enumerate(self._anchor_vectors):
             state |= _packed(f"anchors{view}", block)
         return state
@@ -103,30 +104,27 @@ class Kernel:
     @classmethod
     def from_state(cls, state: State, device: torch.device) -> Self:
         kinds = state["kinds"].tolist()
-        return cls(kinds, [_unpacked(state, f"anchors{view}") for view in range(len(kinds))], device)
+        anchors = [_unpacked(state, f"anchors{view}") for view in range(len(kinds))]
+        return cls(kinds, anchors, float(state["smooth"]), device)
 
-    def points(self, features: Features, rows: Array) -> Points:
-        """Some items, ready to compare. The work is rows x anchors, so give the rows in blocks."""
+    def locate(self, features: Features, rows: Array) -> tuple[Points, Tensor]:
+        """Some items, ready to compare, and their plain similarities (rows, anchors). Give the rows in blocks."""
         vectors = self._split([view.vectors(rows) for view in features.views])
-        raw = [self._raw(view, vectors, self.anchors.vectors) for view in range(len(self.kinds))]
-        return self._locate(vectors, raw)[0]
+        return self._locate(vectors, self._raw(vectors, self.anchors.vectors), self.anchors.typical)
 
-    def part(self, part: int, a: Points, b: Points) -> Tensor:
-        """(a, b): one part of the kernel."""
-        if part == len(self.kinds):
-            if len(a) < len(b):
-                return self.part(part, b, a).T
-            return _averaged(a.neighbours, _averaged(b.neighbours, self._smooth).T)
-        return self._centred(part, self._raw(part, a.vectors, b.vectors), a.typical, b.typical)
+    def __call__(self, a: Points, b: Points) -> Tensor:
+        """(a, b)"""
+        if a is b is self.anchors:
+            plain = self.plain.clone()
+        else:
+            plain = self._centred(self._summed(self._raw(a.vectors, b.vectors)), a.typical, b.typical)
+        if len(a) < len(b):
+            smoothed = _averaged(b.neighbours, _averaged(a.neighbours, self._smoothed).T).T
+        else:
+            smoothed = _averaged(a.neighbours, _averaged(b.neighbours, self._smoothed).T)
+        return plain.mul_(1 - self.smooth).add_(smoothed)
 
-    def __call__(self, a: Points, b: Points, weights: list[float]) -> Tensor:
-        """(a, b): the parts, summed with these weights."""
-        total = self.part(0, a, b).mul_(weights[0])
-        for part in range(1, len(weights)):
-            total.add_(self.part(part, a, b), alpha=weights[part])
-        return total
-
-    def _split(self, blocks: list[Matrix]) -> tuple[tuple[Tensor, sparse.csr_array | None], ...]:
+    def _split(self, blocks: list[Any]) -> Vectors:
         vectors = []
         for view, (block, common) in enumerate(zip(blocks, self._common, strict=True)):
             rare = None
@@ -140,29 +138,39 @@ class Kernel:
             vectors.append((dense, rare))
         return tuple(vectors)
 
-    def _raw(self, view: int, a: tuple, b: tuple) -> Tensor:
-        (dense, rare), (other, other_rare) = a[view], b[view]
-        if self.kinds[view] == "table":
-            if len(dense) < len(other):
-                return (_swap_last(dense) @ other.T).clamp_(-40, 0).exp_()
-            return (dense @ _swap_last(other).T).clamp_(-40, 0).exp_()
-        product = dense @ other.T
-        if rare is not None and rare.nnz and other_rare.nnz:
-            product += torch.as_tensor((rare @ other_rare.T).toarray(), device=self.device)
-        return product
+    def _raw(self, a: Vectors, b: Vectors) -> list[Tensor]:
+        """Each view's similarities (a, b)."""
+        parts = []
+        for kind, (dense, rare), (other, other_rare) in zip(self.kinds, a, b, strict=True):
+            if kind == "table":
+                pair = (_swap_last(dense), other) if len(dense) < len(other) else (dense, _swap_last(other))
+                parts.append((pair[0] @ pair[1].T).clamp_(-30, 0).exp_())
+                continue
+            parts.append(dense @ other.T)
+            if rare is not None and other_rare is not None:
+                parts[-1] += torch.as_tensor((rare @ other_rare.T).toarray(), device=self.device)
+        return parts
 
-    def _centred(self, view: int, raw: Tensor, a: Tensor, b: Tensor) -> Tensor:
-        return raw.sub_(a[:, view, None] - self._level[view]).sub_(b[:, view]).div_(self._spread[view])
+    def _summed(self, raw: list[Tensor]) -> Tensor:
+        total = raw[0].mul_(self._weights[0])
+        for part, weight in zip(raw[1:], self._weights[1:], strict=True):
+            total.addcmul_(part, weight)
+        return total
 
-    def _locate(self, vectors: tuple, raw: list[Tensor], vectors_of_anchors: bool = False) -> tuple[Points, Tensor]:
-        """Points from their similarities to the anchors, and the mean of those once centred."""
-        typical = torch.stack([part.mean(dim=1) for part in raw], dim=1)
-        theirs = typical if vectors_of_anchors else self.anchors.typical
-        blend, *others = (self._centred(view, part, typical, theirs) for view, part in enumerate(raw))
-        for other in others:
-            blend += other
-        neighbours = blend.topk(min(NEIGHBOURS, -(-len(theirs) // 4)), dim=1, sorted=False).indices
-        return Points(vectors, typical, neighbours), blend
+    def _centred(self, summed: Tensor, a: Tensor, b: Tensor) -> Tensor:
+        return summed.sub_(a[:, None] - self._levels @ self._weights).sub_(b)
+
+    def _locate(self, vectors: Vectors, raw: list[Tensor], anchors: Tensor | None) -> tuple[Points, Tensor]:
+        summed = self._summed(raw)
+        typical = summed.mean(dim=1)
+        plain = self._centred(summed, typical, typical if anchors is None else anchors)
+        neighbours = plain.topk(min(NEIGHBOURS, -(-plain.shape[1] // 4)), dim=1, sorted=False).indices
+        return Points(vectors, typical, neighbours), plain
+
+
+def _width(block: Array) -> float:
+    squares = torch.pdist(torch.as_tensor(block[:: len(block) // 500 + 1])).square()
+    return WIDTH * float(squares[squares > 0].median().nan_to_num(1.0))
 
 
 def _averaged(neighbours: Tensor, table: Tensor) -> Tensor:
@@ -176,21 +184,21 @@ def _swap_last(dense: Tensor) -> Tensor:
     return torch.cat([dense[:, :-2], dense[:, -2:].flip(1)], dim=1)
 
 
-def _common_columns(block: Matrix) -> Array | None:
+def _common_columns(block: Any) -> Array | None:
     if not sparse.issparse(block):
         return None
     users = np.bincount(block.indices, minlength=block.shape[1])
     return users > max(COMMON_SHARE * block.shape[0], np.sort(users)[-MOST_COMMON:][0])
 
 
-def _packed(name: str, block: Matrix) -> State:
+def _packed(name: str, block: Any) -> State:
     if not sparse.issparse(block):
         return {name: block}
     parts = {"data": block.data, "indices": block.indices, "indptr": block.indptr, "shape": np.array(block.shape)}
     return {f"{name}.{key}": value for key, value in parts.items()}
 
 
-def _unpacked(state: State, name: str) -> Matrix:
+def _unpacked(state: State, name: str) -> Any:
     if f"{name}.data" not in state:
         return state.get(name)
     data, indices, indptr, shape = (state[f"{name}.{key}"] for key in ("data", "indices", "indptr", "shape"))

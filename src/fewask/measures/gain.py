@@ -7,21 +7,19 @@ that variance, and summed over r, this is the gain: g(i) times the *reach* of i.
 import torch
 from torch import Tensor
 
-from fewask.learners.bayesian.propagation import log_density, probit
+from fewask.learners.bayesian.propagation import log_density
 
 RARITY = 0.4
 
 
-def information(z: Tensor, above: Tensor | float = 1.0) -> Tensor:
-    """The Fisher information about z of a yes/no answer whose chance of a yes is `above` * Phi(z)."""
-    z = z.clamp(-6, 6)
-    return above * (2 * log_density(z)).exp() / (probit(z) * (1 - above + above * probit(-z)))
+def information(z: Tensor, proba: Tensor, above: Tensor | float = 1.0) -> Tensor:
+    """The Fisher information about z of an answer whose chance of a yes is `above` * `proba`, with `proba` = Phi(z)."""
+    return above * (2 * log_density(z)).exp() / (proba * (1 - above * proba) + 1e-7)
 
 
-def certainty_information(z: Tensor) -> Tensor:
-    """The same for an answer that is known to have been a yes: the squared slope of log Phi(z)."""
-    z = z.clamp(-6, 6)
-    return (log_density(z).exp() / probit(z)).square()
+def certainty_information(z: Tensor, chance: Tensor) -> Tensor:
+    """The same for an answer that turned out one way, which had this `chance`: the squared slope of its logarithm."""
+    return (log_density(z).exp() / chance).square()
 
 
 def stakes(z: Tensor, variance: Tensor, threshold: float, rate: Tensor) -> Tensor:

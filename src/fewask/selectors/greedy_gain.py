@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 
 from fewask.core.arrays import Array
-from fewask.measures.worth import Outlook
+from fewask.measures.outlook import Outlook
 from fewask.selectors.batch import Batch
 
 
@@ -31,8 +31,7 @@ def greedy_gain(
             return
         asked = np.flatnonzero(is_open[row]) if batch.whole_items else outlook.chosen[picked]
         batch.add(items[row], asked, why(asked), apart=not batch.cost.read)
-        outlook.expect(row, picked.tolist(), settling=len(picked) == 1)
-        outlook.close(row, np.flatnonzero(outlook.related[picked].any(axis=0)))
+        outlook.expect(row, picked)
         reading[row] = 0
 
 

@@ -4,21 +4,24 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 import torch
+from torch import Tensor
 
-from fewask.core.answers import YES
 from fewask.core.arrays import Array
 from fewask.learners.bayesian.learner import BayesianLearner
 from fewask.learners.bayesian.posterior import Posterior
-from fewask.measures.worth import Outlook, Worth
+from fewask.measures.outlook import Outlook
+from fewask.measures.worth import Worth
 from fewask.selectors.greedy_gain import greedy_gain
 from fewask.selectors.top import top_cells, top_items
 from fewask.strategies.base import register
 from fewask.strategies.round import Round
 from fewask.strategies.strategy import Strategy
 
-MOST_LABELS = 128
-"""A batch is drawn from the labels with the most to gain, and the others wait for a later round."""
-MOST_QUESTIONS = 1000
+LABELS = (16, 128)
+"""A batch is drawn from the labels with the most to gain, about one a question. The others wait for a later round."""
+CELL_CANDIDATES, ITEM_CANDIDATES = (24, 96), (128, 384)
+"""How many rows a label gets an exact gain for: as many as `WORK` allows, within these bounds."""
+WORK = 1e9
 MOST_PENDING = 200
 
 
@@ -37,42 +40,49 @@ def auto() -> Strategy:
         if (posterior := learner.posterior) not in worths:
             worths[posterior] = Worth(posterior, round.labels, learner.threshold, learner.seed)
         worths[posterior].update(posterior)
-        _from_working_set(round, posterior, worths[posterior])
+        _from_working_set(round, posterior, worths[posterior], learner.competition)
         if round.batch.left == left and len(round.items):
             _most_unsure(round)
 
     return Strategy(choose, needs=frozenset({"posterior"}))
 
 
-def _from_working_set(round: Round, posterior: Posterior, worth: Worth) -> None:
-    space, batch = posterior.space, round.batch
+def _from_working_set(round: Round, posterior: Posterior, worth: Worth, competition: float) -> None:
+    space, batch, by_item = posterior.space, round.batch, bool(round.batch.cost.read) or round.labels.single
     items = space.items[: space.size]
     is_open = round.is_open(items)
-    chosen, share = _promising_labels(round, worth, is_open)
-    masks = (round.answers.signs(items), is_open)
-    outlook = Outlook(posterior, worth, chosen, *(torch.tensor(m[:, chosen].T, device=space.device) for m in masks))
+    signs, askable = (
+        torch.as_tensor(m, device=space.device).T.contiguous() for m in (round.answers.signs(items), is_open)
+    )
+    most = min(round.size(by_item), int(batch.left // batch.cost.of(1)) + 1)
+    chosen = _promising_labels(worth, askable, LABELS[1] if by_item else int(np.clip(most, *LABELS)))
+    outlook = Outlook(posterior, worth, chosen, signs, askable, competition)
+    work = space.size * sum(len(posterior.basis[label]) + 32 for label in chosen)
+    count = min(space.size, int(np.clip(WORK / work, *(ITEM_CANDIDATES if by_item else CELL_CANDIDATES))))
+    if by_item:  # the same items for every label, and not all from one dense spot
+        spread = worth.draws[round.answers.position % space.size :][: space.size] ** 0.15
+        rows = (outlook.own.sum(dim=0) / spread).topk(count).indices.expand(len(chosen), -1)
+    else:
+        rows = outlook.total().topk(count, dim=1).indices
+    outlook.narrow(rows)
     for item, labels in list(round.pending.items())[-MOST_PENDING:]:
         if 0 <= (row := int(space.find(np.array(item)))) < space.size:
-            outlook.expect(row, np.flatnonzero(np.isin(chosen, list(labels))).tolist(), settling=len(labels) == 1)
+            outlook.expect(row, np.flatnonzero(np.isin(chosen, list(labels))))
 
     def why(labels: Array) -> str:
-        if len(labels) == 1 and not (posterior.sites[labels[0]].evidence >= YES / 2).any():
+        if len(labels) == 1 and not (posterior.sites[labels[0]].evidence > 0).any():
             return "This label has no example yet, and this item may be one."
         return "The model is unsure here, and the answer should settle many similar items."
 
-    most = round.size(whole_items=bool(batch.cost.read))
-    most = min(MOST_QUESTIONS, most if batch.whole_items else max(20, int(most * share)))
-    greedy_gain(batch, items, outlook, is_open, most, why)
+    greedy_gain(batch, items, outlook, is_open, min(most, max(20, count // 3 * (1 if by_item else len(chosen)))), why)
 
 
-def _promising_labels(round: Round, worth: Worth, is_open: Array) -> tuple[Array, float]:
-    """The labels with the best open cells, with their ancestors; and their share of all labels."""
-    count = len(round.labels)
-    if count <= MOST_LABELS:
-        return np.arange(count), 1.0
-    best = (worth.leverage * worth.information + 1e-20).mul_(torch.tensor(is_open.T, device=worth.z.device)).amax(dim=1)
-    top = best.topk(MOST_LABELS).indices.cpu().numpy()
-    return np.unique(round.labels.ancestors[top].indices).astype(np.int64), MOST_LABELS / count
+def _promising_labels(worth: Worth, askable: Tensor, count: int) -> Array:
+    """The labels with the best open cells, and their ancestors."""
+    if count >= len(worth.labels):
+        return np.arange(len(worth.labels))
+    best = ((worth.gain + 1e-20) * askable).amax(dim=1).topk(count).indices.cpu().numpy()
+    return np.unique(worth.labels.ancestors[best].indices).astype(np.int64)
 
 
 def _most_unsure(round: Round) -> None:

@@ -1,5 +1,7 @@
 """Keeps the posterior in step with the answers."""
 
+from functools import cached_property
+
 import numpy as np
 import torch
 
@@ -9,8 +11,9 @@ from fewask.features.kernel import Kernel
 from fewask.learners.base import Learner
 from fewask.learners.bayesian.evidence import SURE, evidence, unexplained
 from fewask.learners.bayesian.model import BayesianModel
-from fewask.learners.bayesian.posterior import Posterior, Sites
+from fewask.learners.bayesian.posterior import Posterior
 from fewask.learners.bayesian.prior import Prior
+from fewask.learners.bayesian.sites import Sites, packed, unpacked
 from fewask.learners.bayesian.workspace import Workspace
 from fewask.learners.settings import number
 
@@ -29,9 +32,12 @@ class BayesianLearner(Learner):
 
     offers = frozenset({"posterior"})
 
-    def __init__(self, smooth: float = 0.3, names: bool = True) -> None:
-        self.smooth, self.names = number("smooth", smooth, zero=True, most=1), bool(names)
-        self._kernel: Kernel | None = None
+    def __init__(
+        self, smooth: float | None = None, names: bool = True, echo: float = 0.5, competition: float = 0.7
+    ) -> None:
+        self.smooth = None if smooth is None else number("smooth", smooth, zero=True, most=1)
+        self.names, self.echo = bool(names), number("echo", echo, zero=True, most=1)
+        self.competition = number("competition", competition, zero=True, most=2)
         self._saved: State = {}
         self._model: BayesianModel | None = None
 
@@ -39,11 +45,11 @@ class BayesianLearner(Learner):
         signs = np.nan_to_num(truth * 2 - 1).astype(np.int8)
         model = None
         for _ in range(1 + unexplained(self.labels, signs).any()):
-            space = self._space(np.zeros(0, int), self._initial_prior())
+            space = self._plain_space
             space.rows(rows)
             posterior = Posterior(space, self._all_sites(rows, self._evidence(rows, signs, model), None))
-            posterior.refit(range(len(self.labels)), COLD_SWEEPS)
-            model = BayesianModel.of(self.labels, posterior)
+            posterior.refit(list(range(len(self.labels))), COLD_SWEEPS)
+            model = BayesianModel.of(self.labels, posterior, self.competition)
         assert model is not None
         return model
 
@@ -57,28 +63,20 @@ class BayesianLearner(Learner):
         elif moved.size:
             self._take_in(moved, self._evidence(moved, answers.signs(moved), self._model))
         self._position, self._trust = answers.position, trust
-        self._model = BayesianModel.of(self.labels, self.posterior)
+        self._model = BayesianModel.of(self.labels, self.posterior, self.competition)
         return self._model
 
     def load(self, state: State) -> BayesianModel:
-        return BayesianModel.from_state(state, self.labels, self._kernel or Kernel.from_state(state, self.device))
+        return BayesianModel.from_state(
+            state, self.labels, vars(self).get("_kernel") or Kernel.from_state(state, self.device)
+        )
 
     def state(self) -> State:
         if self._model is None:
             return self._saved
-        space, sites = self.posterior.space, self.posterior.sites
-        joined = {
-            name: np.concatenate([getattr(s, name) for s in sites]) for name in ("items", "evidence", "tau", "nu")
-        }
-        counts = np.array([(len(s.items), s.swept) for s in sites])
-        marks = np.array([self._position, self._count, self.threshold])
-        rest = {
-            "counts": counts,
-            "marks": marks,
-            "trust": self._trust,
-            "shortlist": space.items[space.anchors : space.size],
-        }
-        return joined | rest | space.prior.state()
+        space, marks = self.posterior.space, np.array([self._position, self._count, self.threshold])
+        rest = {"marks": marks, "trust": self._trust, "shortlist": space.items[space.anchors : space.size]}
+        return packed(self.posterior.sites) | rest
 
     def restore(self, state: State) -> None:
         self._saved, self._model = state, None
@@ -86,15 +84,12 @@ class BayesianLearner(Learner):
     def _resume(self) -> None:
         """Build the posterior of the saved sites, or the prior."""
         if saved := self._saved:
-            ends = saved["counts"][:, 0].cumsum()[:-1]
-            parts = [np.split(saved[name].copy(), ends) for name in ("items", "evidence", "tau", "nu")]
-            sites = [Sites(*columns) for columns in zip(*parts, saved["counts"][:, 1].tolist(), strict=True)]
-            space = self._space(saved["shortlist"], Prior.from_state(saved))
+            sites, space = unpacked(saved), self._space(saved["shortlist"])
             position, self._count, self.threshold = saved["marks"].tolist()
             self._position, self._trust = int(position), saved["trust"]
         else:
             sites = [Sites.fresh(np.zeros(0, np.int64), np.zeros(0)) for _ in self.labels.names]
-            space = self._space(np.zeros(0, np.int64), self._initial_prior())
+            space = self._plain_space
             self._position, self._count, self._trust, self.threshold = 0, 0, np.zeros(0), 0.3
         self._settle(space, sites, sweeps=0)
 
@@ -106,7 +101,7 @@ class BayesianLearner(Learner):
         sweeps = WARM_SWEEPS if answers.count <= 2 * self._count else COLD_SWEEPS
         if space.anchors < len(self.features):
             self._settle(space, sites, sweeps)
-            space, sweeps = self._space(self._shortlist(answers), space.prior), 0
+            space, sweeps = self._space(self._shortlist(answers)), 0
         self._settle(space, sites, sweeps)
         assert self._model is not None
         self._count, self.threshold = answers.count, self._model.threshold
@@ -117,8 +112,8 @@ class BayesianLearner(Learner):
         self._known = np.zeros((len(space.items), len(sites)), np.int8)
         for label, s in enumerate(sites):
             self._known[space.find(s.items), label] = np.rint(s.evidence * SURE)
-        self.posterior.refit(range(len(sites)), sweeps)
-        self._model = BayesianModel.of(self.labels, self.posterior)
+        self.posterior.refit(list(range(len(sites))), sweeps)
+        self._model = BayesianModel.of(self.labels, self.posterior, self.competition)
 
     def _take_in(self, items: Array, found: Array) -> None:
         """Update only the labels whose evidence about these items has changed."""
@@ -129,7 +124,7 @@ class BayesianLearner(Learner):
                 self._known, ((0, len(space.items) // 4 + len(space.items) - len(self._known)), (0, 0))
             )
         before, self._known[rows] = self._known[rows], found
-        refit = []
+        refit, extend = [], []
         for label in np.flatnonzero((before != found).any(axis=0)).tolist():
             changed, sites = np.flatnonzero(before[:, label] != found[:, label]), posterior.sites[label]
             count = len(sites.items) + len(changed)
@@ -140,16 +135,17 @@ class BayesianLearner(Learner):
                 posterior.sites[label] = Sites.fresh(space.items[held], self._known[held, label] / SURE, sites)
                 refit.append(label)
             else:
-                for at in changed:
-                    posterior.absorb(label, int(rows[at]), float(found[at, label] / SURE))
+                sites.append(items[changed], found[changed, label] / SURE)
+                extend.append(label)
         posterior.refit(refit, WARM_SWEEPS)
+        posterior.extend(extend)
 
     def _shortlist(self, answers: Answers) -> Array:
         """Items outside the anchors, from a fresh sample of the pool: for each label, the likeliest and the unsure."""
         assert self._model is not None
         space, rng = self.posterior.space, np.random.default_rng([self.seed, answers.position])
         items = np.union1d(sample_rows(len(self.features), SWEEP, rng), space.items[space.anchors : space.size])
-        items = np.setdiff1d(items, self._anchors)[:None]
+        items = np.setdiff1d(items, self._anchors)
         each = -(-SHORTLIST // len(self.labels)) * 2
         best, scores = np.zeros((0, len(self.labels)), np.int64), np.zeros((0, len(self.labels)))
         for part in blocks(len(items), len(self.labels)):
@@ -179,19 +175,23 @@ class BayesianLearner(Learner):
             for label, column in enumerate(columns)
         ]
 
-    def _initial_prior(self) -> Prior:
-        self._fitted_kernel()
-        views = self.features.views
-        scale = 4.0 if all(view.kind == "table" for view in views) else 8.0
-        weights = scale * np.array([*[(1 - self.smooth) / len(views)] * len(views), self.smooth])
-        return Prior.initial(self.labels, self.features, self._anchors, weights, self.names)
+    def _space(self, shortlist: Array) -> Workspace:
+        if not len(shortlist):
+            return self._plain_space
+        return Workspace(self.features, self._kernel, self._plain_space.prior, self._anchors, shortlist)
 
-    def _space(self, shortlist: Array, prior: Prior) -> Workspace:
-        return Workspace(self.features, self._fitted_kernel(), self._anchors, shortlist, prior)
+    @cached_property
+    def _plain_space(self) -> Workspace:
+        prior = Prior.fit(self.labels, self.features, self._kernel, self._anchors, self.names, self.echo)
+        return Workspace(self.features, self._kernel, prior, self._anchors, np.zeros(0, np.int64))
 
-    def _fitted_kernel(self) -> Kernel:
-        if self._kernel is None:
-            size = len(self.features)
-            self._anchors = sample_rows(size, size if size <= WHOLE_POOL else ANCHORS, np.random.default_rng(self.seed))
-            self._kernel = Kernel.fit(self.features, self._anchors, self.device)
-        return self._kernel
+    @cached_property
+    def _kernel(self) -> Kernel:
+        tables = all(view.kind == "table" for view in self.features.views)
+        smooth = (0.3 if tables else 0.15) if self.smooth is None else self.smooth
+        return Kernel.fit(self.features, self._anchors, smooth, self.device)
+
+    @cached_property
+    def _anchors(self) -> Array:
+        size = len(self.features)
+        return sample_rows(size, size if size <= WHOLE_POOL else ANCHORS, np.random.default_rng(self.seed))

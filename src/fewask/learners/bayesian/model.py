@@ -14,9 +14,11 @@ from fewask.core.labels import Labels
 from fewask.features.kernel import Kernel, Points
 from fewask.features.views import Features
 from fewask.learners.base import Model
+from fewask.learners.bayesian.competition import competed, crowding
 from fewask.learners.bayesian.posterior import Posterior
-from fewask.learners.bayesian.prior import HINT_VARIANCE, RATE_VARIANCE, Prior
+from fewask.learners.bayesian.prior import HINT_VARIANCE, Prior
 from fewask.learners.bayesian.propagation import probit
+from fewask.learners.bayesian.workspace import shared_covariance
 
 THRESHOLDS = (0.1, 0.5)
 _TENSORS = ("rows", "starts", "weights", "hint_weights", "mean", "variance")
@@ -31,6 +33,7 @@ class BayesianModel(Model):
     labels: Labels
     kernel: Kernel
     prior: Prior
+    competition: float
     table: Points
     rows: Tensor
     """Every label's basis, as rows of `table`. Label l's begins at `starts[l]`."""
@@ -45,17 +48,19 @@ class BayesianModel(Model):
     pool: Features | None
 
     @classmethod
-    def of(cls, labels: Labels, posterior: Posterior) -> Self:
+    def of(cls, labels: Labels, posterior: Posterior, competition: float) -> Self:
         """The posterior as it stands now."""
         space, rows, weights = posterior.space, torch.cat(posterior.basis), torch.cat(posterior.weights)
         counts = torch.tensor([len(basis) for basis in posterior.basis], device=space.device)
-        hint_weights = torch.ones_like(space.base)
+        hint_weights = torch.ones_like(space.prior.base)
         if space.hints is not None:
             owners = torch.repeat_interleave(counts)
             hint_weights.index_add_(0, owners, weights * space.hints[owners, rows], alpha=HINT_VARIANCE)
         held = (posterior.mean.clone(), posterior.variance.clone(), space.items[: space.size], space.features)
         starts = counts.cumsum(0) - counts
-        return cls(labels, space.kernel, space.prior, space.points, rows, starts, weights, hint_weights, *held)
+        return cls(
+            labels, space.kernel, space.prior, competition, space.points, rows, starts, weights, hint_weights, *held
+        )
 
     def raw_proba(self, features: Features, rows: Array, known: Array | None) -> Array:
         proba = self.given_parents(features, rows)
@@ -93,13 +98,20 @@ class BayesianModel(Model):
         anchors = len(self.kernel.anchors)
         held = {"rows": rows, "mean": self.mean[:, :anchors], "variance": self.variance[:, :anchors]}
         tensors = {name: held.get(name, getattr(self, name)).cpu().numpy() for name in _TENSORS}
-        return tensors | self.kernel.state() | self.prior.state() | basis.state("basis.")
+        return (
+            tensors
+            | {"competition": np.array(self.competition)}
+            | self.kernel.state()
+            | self.prior.state()
+            | basis.state("basis.")
+        )
 
     @classmethod
     def from_state(cls, state: State, labels: Labels, kernel: Kernel) -> Self:
-        tensors = [torch.tensor(state[name], device=kernel.device) for name in _TENSORS]
+        tensors = {name: torch.tensor(state[name], device=kernel.device) for name in _TENSORS}
         table = Points.from_state(state, "basis.", kernel.device)
-        return cls(labels, kernel, Prior.from_state(state), table, *tensors, np.zeros(0, int), None)  # type: ignore
+        prior, competition = Prior.from_state(state, kernel.device), float(state["competition"])
+        return cls(labels, kernel, prior, competition, table, **tensors, working=np.zeros(0, int), pool=None)
 
     @cached_property
     def _basis(self) -> tuple[Points, Tensor]:
@@ -108,12 +120,12 @@ class BayesianModel(Model):
         return self.table[used.nonzero()[:, 0]], (used.cumsum(0) - 1)[self.rows]
 
     def _latent(self, features: Features, rows: Array) -> tuple[Tensor, Tensor]:
-        (basis, at), points = self._basis, self.kernel.points(features, rows)
-        mean = torch.tensor(self.prior.base, dtype=torch.float32, device=at.device)[:, None].repeat(1, len(rows))
+        (basis, at), (points, plain) = self._basis, self.kernel.locate(features, rows)
+        mean = self.prior.base[:, None].repeat(1, len(rows))
         if len(basis):
-            across = self.kernel(basis, points, self.prior.weights.tolist()).add_(RATE_VARIANCE).contiguous()
+            across = shared_covariance(self.kernel, basis, points)
             mean += embedding_bag(at, across, self.starts, mode="sum", per_sample_weights=self.weights)
-        if (hints := self.prior.hints(features, rows, at.device)) is not None:
+        if (hints := self.prior.hints(features, rows, plain)) is not None:
             mean += self.hint_weights[:, None] * hints
         return mean, embedding_bag(points.neighbours, self._anchor_variance, mode="mean").T
 
@@ -121,5 +133,13 @@ class BayesianModel(Model):
     def _anchor_variance(self) -> Tensor:
         return self.variance[:, : len(self.kernel.anchors)].T.contiguous()
 
+    @cached_property
+    def _usual_crowding(self) -> Tensor:
+        anchors = slice(0, len(self.kernel.anchors), len(self.kernel.anchors) // 500 + 1)
+        proba = probit(self.mean[:, anchors] * (1 + self.variance[:, anchors]).rsqrt())
+        return crowding(proba, self.labels.families).mean(dim=1, keepdim=True)
+
     def _proba(self, mean: Tensor, variance: Tensor) -> Array:
-        return probit(mean * (1 + variance).rsqrt()).T.contiguous().cpu().numpy()
+        proba = probit(mean * (1 + variance).rsqrt())
+        excess = crowding(proba, self.labels.families).sub_(self._usual_crowding)
+        return competed(proba, excess, self.competition).T.contiguous().cpu().numpy()

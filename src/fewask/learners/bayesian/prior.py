@@ -1,6 +1,6 @@
 """What is believed about each label before its first answer."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
@@ -10,11 +10,13 @@ from torch.special import ndtri
 
 from fewask.core.arrays import Array, State
 from fewask.core.labels import Labels
+from fewask.features.kernel import Kernel
 from fewask.features.views import Features
 
+KERNEL_VARIANCE, RATE_VARIANCE, HINT_VARIANCE = 8.0, 1.5, 0.25
+LATENT_SCALE = (1 + KERNEL_VARIANCE + RATE_VARIANCE) ** 0.5
 LABELS_AN_ITEM = 2.0
-RATE_VARIANCE = 1.5
-HINT_VARIANCE = 0.25
+ECHO_FROM, ECHO_RIDGE = 1.5, 10.0
 
 
 @dataclass(frozen=True)
@@ -22,47 +24,55 @@ class Prior:
     """A label's latent function is its base, plus its hints, plus a draw from the kernel.
 
     The base and the weight of the hints are uncertain too, which adds a constant and a product to the kernel.
+    Hints come from an item's similarity to the label's name, and from its *echo*: its similarity to the anchors
+    that are most like that name. The user's own scores take their place where there are any.
     """
 
-    weights: Array
-    """Of the kernel's parts."""
-    base: Array
+    base: Tensor
     """(labels,)"""
-    name_scale: Array
-    """(2, labels): the pool's mean and deviation of the similarity to each label's name."""
+    names: Tensor
+    """(2, labels): the offset and the factor that standardise the similarity to each name; (0, labels) without names."""
+    echo: Tensor
+    """(labels, anchors)"""
 
     @classmethod
-    def initial(cls, labels: Labels, features: Features, anchors: Array, weights: Array, names: bool) -> Self:
-        first = np.array([above[0] + 1 if above else 0 for above in labels.parents])
-        siblings = np.bincount(first)[first]
-        rate = np.where(first == 0, np.minimum(0.4, LABELS_AN_ITEM / siblings), np.minimum(0.5, 1 / siblings))
+    def fit(cls, labels: Labels, features: Features, kernel: Kernel, anchors: Array, names: bool, echo: float) -> Self:
+        family = labels.families
+        siblings = np.bincount(family)[family]
+        rate = np.where(labels.depth == 0, np.minimum(0.4, LABELS_AN_ITEM / siblings), np.minimum(0.5, 1 / siblings))
         for group in map(list, labels.groups):
-            rate[group] = np.minimum(rate[group], 1 / len(group))
-        base = ndtri(torch.tensor(rate)).numpy() * np.sqrt(1 + weights.sum() + RATE_VARIANCE)
-        name_scale = np.zeros((0, len(labels)))
-        if names and features.similarity:
-            similarity = features.similarity(anchors)
-            name_scale = np.stack([similarity.mean(axis=0), similarity.std(axis=0) + 1e-6])
-        return cls(weights, base, name_scale)
+            rate[group] = np.minimum(rate[group], 1 / max(2, len(group)))
+        base = LATENT_SCALE * ndtri(kernel.plain.new_tensor(rate))
+        if not (names and features.similarity):
+            return cls(base, base.new_zeros(0, len(labels)), base.new_zeros(len(labels), 0))
+        similarity = base.new_tensor(features.similarity(anchors))
+        scale = torch.stack([similarity.mean(dim=0), 1 / (similarity.std(dim=0, correction=0) + 1e-6)])
+        likely = (_against_others((similarity - scale[0]) * scale[1]) - ECHO_FROM).clamp(min=0)
+        ridged = kernel.plain + ECHO_RIDGE * torch.eye(len(anchors), device=base.device)
+        weights = torch.cholesky_solve(likely - likely.mean(dim=0), torch.linalg.cholesky(ridged))
+        weights *= echo / ((kernel.plain @ weights).std(dim=0, correction=0) + 1e-3)
+        scale[1] *= 1 - echo
+        return cls(base, scale, weights.T.contiguous())
 
-    def hints(self, features: Features, rows: Array, device: torch.device) -> Tensor | None:
-        """(labels, rows): what the labels' names and the user's own scores say, on the latent scale."""
+    def hints(self, features: Features, rows: Array, plain: Tensor) -> Tensor | None:
+        """(labels, rows) on the latent scale. `plain` is the rows' similarity to the anchors."""
         hints = None
-        if len(self.name_scale) and features.similarity:
-            scores = (features.similarity(rows) - self.name_scale[0]) / self.name_scale[1]
-            hints = scores - scores.mean(axis=1, keepdims=True) * (len(self.base) > 1)
+        if len(self.names) and features.similarity:
+            by_name = (plain.new_tensor(features.similarity(rows)) - self.names[0]) * self.names[1]
+            hints = _against_others(by_name + plain @ self.echo.T)
         if features.prior:
-            z = ndtri(torch.tensor(features.prior(rows)).clamp(1e-3, 1 - 1e-3)).numpy()
-            own = z * np.sqrt(1 + self.weights.sum() + RATE_VARIANCE) - self.base
-            hints = np.where(np.isnan(own), 0 if hints is None else hints, own)
-        return None if hints is None else torch.tensor(hints.T, dtype=torch.float32, device=device).contiguous()
-
-    def with_weights(self, weights: Array) -> Self:
-        return replace(self, weights=weights)
+            own = LATENT_SCALE * ndtri(plain.new_tensor(features.prior(rows)).clamp(1e-3, 1 - 1e-3)) - self.base
+            hints = own.nan_to_num(0) if hints is None else torch.where(own.isnan(), hints, own)
+        return None if hints is None else hints.T.contiguous()
 
     def state(self) -> State:
-        return {f"prior.{name}": value for name, value in vars(self).items()}
+        return {f"prior.{name}": value.cpu().numpy() for name, value in vars(self).items()}
 
     @classmethod
-    def from_state(cls, state: State) -> Self:
-        return cls(**{name: state[f"prior.{name}"] for name in cls.__dataclass_fields__})
+    def from_state(cls, state: State, device: torch.device) -> Self:
+        return cls(*(torch.tensor(state[f"prior.{name}"], device=device) for name in cls.__dataclass_fields__))
+
+
+def _against_others(scores: Tensor) -> Tensor:
+    """An item that is like every label is like none in particular."""
+    return scores - scores.mean(dim=1, keepdim=True) if scores.shape[1] > 2 else scores

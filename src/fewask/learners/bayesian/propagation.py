@@ -25,9 +25,6 @@ class Solution(NamedTuple):
     nu: Tensor
     weights: Tensor
     root: Tensor
-    cavity_mean: Tensor
-    """For each answer, the mean of f there if that answer were left out."""
-    cavity_variance: Tensor
 
 
 def log_density(z: Tensor) -> Tensor:
@@ -56,16 +53,17 @@ def propagate(kernel: Tensor, prior: Tensor, evidence: Tensor, tau: Tensor, nu: 
     kernel: (labels, answers, answers). The rest: (labels, answers), where evidence 0 is padding.
     """
     eye = torch.eye(kernel.shape[-1], dtype=kernel.dtype, device=kernel.device)
+    step = DAMPING + (1 - DAMPING) / (evidence != 0).sum(dim=-1, keepdim=True).clamp(min=1)  # a lone site is exact
     for sweep in range(sweeps + 1):
         scale = tau.sqrt()
         inverse = solve_triangular(cholesky(eye + scale[..., None] * kernel * scale[..., None, :]), eye, upper=False)
         root = inverse * scale[..., None, :]
         weights = _times(root.mT, _times(inverse, nu / scale))
-        cavity_variance = ((1 / inverse.square().sum(dim=-2) - 1) / tau).clamp(min=1e-3)
-        cavity_mean = _times(kernel, weights) - cavity_variance * weights
         if sweep < sweeps:
-            tau, nu = _damped(tau, nu, *matched_site(evidence, prior, cavity_mean, cavity_variance))
-    return Solution(tau, nu, weights, root, cavity_mean, cavity_variance)
+            cavity_variance = ((1 / inverse.square().sum(dim=-2) - 1) / tau).clamp(min=1e-3)
+            cavity_mean = _times(kernel, weights) - cavity_variance * weights
+            tau, nu = _damped(tau, nu, *matched_site(evidence, prior, cavity_mean, cavity_variance), step)
+    return Solution(tau, nu, weights, root)
 
 
 def propagate_projected(
@@ -89,14 +87,14 @@ def propagate_projected(
         mean = pull @ spread
         cavity_mean = mean - cavity_variance * (nu - tau * mean)
         if sweep < sweeps:
-            tau, nu = _damped(tau, nu, *matched_site(evidence, prior, cavity_mean, cavity_variance))
+            tau, nu = _damped(tau, nu, *matched_site(evidence, prior, cavity_mean, cavity_variance), DAMPING)
     explained = cholesky(eye * (1 + 1e-6) - inverse.T @ inverse).to(kernel.dtype)
     weights = (pull @ inverse.to(kernel.dtype)) @ whiten
-    return Solution(tau, nu, weights, explained.T @ whiten, cavity_mean, cavity_variance)
+    return Solution(tau, nu, weights, explained.T @ whiten)
 
 
-def _damped(tau: Tensor, nu: Tensor, new_tau: Tensor, new_nu: Tensor) -> tuple[Tensor, Tensor]:
-    return tau.lerp(new_tau, DAMPING), nu.lerp(new_nu, DAMPING)
+def _damped(tau: Tensor, nu: Tensor, new_tau: Tensor, new_nu: Tensor, step: Tensor | float) -> tuple[Tensor, Tensor]:
+    return tau.lerp(new_tau, step), nu.lerp(new_nu, step)
 
 
 def _times(matrix: Tensor, vector: Tensor) -> Tensor:
