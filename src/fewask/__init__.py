@@ -21,6 +21,7 @@ _HOMES = {
     "train": "fewask.experiments.training",
     "load_model": "fewask.saved_model",
     "read_dataset": "fewask.formats.datasets",
+    "read_labels": "fewask.formats.label_lists",
     "read_split": "fewask.formats.datasets",
     "SerialParallelClassifier": "fewask.learners.serial_parallel.estimator",
     "SeverityLoss": "fewask.learners.losses",

@@ -110,9 +110,8 @@ def configure(path: Path, **settings: Any) -> None:
     """Change a project's cost, audit share, strategy or learner."""
     project = opened(path)
     project.configure(**_given(settings))
-    say(
-        f"Reading an item costs {project.cost.read:g}, and each answer {project.cost.decide:g}. The audit takes {project.audit:.0%}."
-    )
+    say(f"Reading an item costs {project.cost.read:g}, and each answer {project.cost.decide:g}.")
+    say(f"The audit takes {project.audit:.0%} of what is spent.")
 
 
 def _given(settings: dict[str, Any]) -> dict[str, Any]:

@@ -27,9 +27,8 @@ def export(path: Path, out: Path, format: str | None, device: str) -> None:
     summary = project.summary()
     say(f"Wrote {counted(summary['items'], 'item')} to {' and '.join(map(str, files))}.")
     if summary["open_cells"]:
-        say(
-            f"{summary['open_cells']:,} of {summary['items'] * summary['labels']:,} cells are predicted, from {counted(summary['answers'], 'answer')}."
-        )
+        cells, answers = summary["items"] * summary["labels"], counted(summary["answers"], "answer")
+        say(f"{summary['open_cells']:,} of {cells:,} cells are not known, and are predicted from {answers}.")
 
 
 @click.command()

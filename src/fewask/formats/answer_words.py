@@ -6,5 +6,6 @@ _NO = "0 0.0 0,0 n no f false ☐ nein falsch non faux não nao falso nee onwaar
 YES_NO = dict.fromkeys(_YES.split(), True) | dict.fromkeys(_NO.split(), False)
 """By the word in lower case."""
 SKIP = frozenset({"skip", "skipped", "s", "?", "unsure", "跳过"})
-MISSING = frozenset({"", "na", "n/a", "#n/a", "nan", "null", "none", "<na>", "?", "-", "–", "—", "\\n"})
+_BLANKS = "na n/a nan null none <na> ? - – — \\n #n/a #div/0! #value! #ref! #name? #num! #null!"
+MISSING = frozenset({"", *_BLANKS.split()})
 """What programs and people write in a cell that has no value."""

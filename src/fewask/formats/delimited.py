@@ -21,8 +21,8 @@ from fewask.core import limits
 from fewask.core.errors import FewaskError
 from fewask.formats.grid import HEAD_ROWS, find_header, table_of
 from fewask.formats.layout import Options
-from fewask.formats.table import TEXT, Table, as_texts, from_arrow, name_key
-from fewask.formats.text import decode, plain_newlines, read_bytes, suffix_of
+from fewask.formats.table import TEXT, Table, as_texts, check_cells, from_arrow, name_key
+from fewask.formats.text import decode, encoding_notes, plain_newlines, read_bytes, suffix_of
 
 _FORMULA = r"'*[=+\-@\t\r]"
 """A spreadsheet runs a cell that starts so. Written after an apostrophe, it stays text."""
@@ -33,7 +33,7 @@ def read_delimited(path: Path, options: Options, expect: Collection[str]) -> Tab
     """Every cell is text, exactly as typed."""
     text, encoding = decode(read_bytes(path), path, options.encoding)
     text = plain_newlines(text)
-    notes = [] if encoding.startswith(("utf", "ascii")) else [f"Read as {encoding} (--encoding changes that)."]
+    notes = [] if options.encoding else encoding_notes(encoding)
     csv.field_size_limit(limits.LINE_BYTES)
     separator = options.separator
     if declared := re.match(r'"?sep=(.)"?[,;\t]*\n', text, re.IGNORECASE):
@@ -117,7 +117,8 @@ def _rows(text: str, path: Path, style: dict[str, Any]) -> Iterator[list[str]]:
             line = reader.line_num + 1
     except csv.Error as error:
         raise FewaskError(
-            f'{path}, line {line}: a quoted cell is broken ({error}). Close the quote, and write a quote inside it as "".'
+            f"{path}, line {line}: a quoted cell is broken ({error}). "
+            'Close the quote, and write a quote inside it as "".'
         ) from None
 
 
@@ -148,6 +149,7 @@ def _cells(text: str, path: Path, style: dict[str, Any], above: int, width: int)
                 f"{path}, row {number}: {len(row)} cells, but the table has {width} columns. "
                 f"Put quotes around a cell that holds {style['delimiter']!r}."
             )
+    check_cells(len(rows), width, path)
     columns = [pa.array(cells, pa.large_string()) for cells in islice(zip_longest(*rows), width)]
     columns += [pa.nulls(len(rows), pa.large_string())] * (width - len(columns))
     return [pc.if_else(pc.equal(column, ""), None, column) for column in columns]

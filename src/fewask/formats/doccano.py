@@ -18,7 +18,7 @@ def is_task(record: Mapping[str, Any], surely: bool) -> bool:
 
 
 def read_task(record: dict[str, Any], place: str, by: str | None) -> Task:
-    """An empty list means either untouched or that none applies, so the task is marked unsure."""
+    """An empty list means either untouched or that none applies, so it is marked unsure."""
     listed = next((record[key] for key in _KEYS if record.get(key)), [])
     listed = [listed] if isinstance(listed, str) else listed
     if not all(isinstance(name, str | int) for name in listed):
@@ -26,7 +26,7 @@ def read_task(record: dict[str, Any], place: str, by: str | None) -> Task:
     dropped = {*_KEYS, PREDICTED, "Comments", "entities", *(["id"] if "Comments" in record else [])}
     data = {"text" if key == "data" else key: value for key, value in record.items() if key not in dropped}
     data |= data.pop("meta") if isinstance(data.get("meta"), dict) else {}
-    return Task(place, data, [Ballot(by, listed=list(map(str, listed)))], unsure=not listed)
+    return Task(place, data, [Ballot(by, listed=list(map(str, listed)), unsure=not listed)])
 
 
 def write_task(item: Outgoing) -> dict[str, Any]:

@@ -51,13 +51,14 @@ def find_header(head: Sequence[Sequence[Any]], expect: Collection[str], header: 
 
 
 def _is_data(row: list[str], below: list[list[str]]) -> bool:
-    """Whether a first row holds numbers as data does, and not as names such as 0, 1, 2 or 2023, 2024."""
+    """Whether a first row is a lone sentence, or holds numbers as data does and not as names such as 2023, 2024."""
     numbers = {at: cell for at, cell in enumerate(row) if _NUMBER.fullmatch(cell)}
     whole = [int(cell) for cell in numbers.values() if cell.isdecimal() and len(cell) < 10]
     if len(whole) == len(numbers) > 1 and set(np.diff(whole)) == {1} and (len(whole) > 2 or whole[0] > 1):
         return False
     recurs = any(cell in other[at : at + 1] for at, cell in numbers.items() for other in below)
-    return 2 * len(numbers) > len(row) or (recurs and any(cell.count(" ") > 3 for cell in row))
+    sentence = any(cell.count(" ") > 3 for cell in row)
+    return 2 * len(numbers) > len(row) or (sentence and (recurs or len(row) == 1))
 
 
 def table_of(columns: list[Any], header: list[str], above: int, path: Path, notes: list[str]) -> Table:
@@ -90,7 +91,8 @@ def _without_extras(frame: pd.DataFrame, notes: list[str]) -> pd.DataFrame:
         cells = [text for cell in frame.iloc[-1] if (text := as_text(cell).strip())]
         total = _TOTAL.fullmatch(cells[0]) and all(not re.search(r"[^\W\d]{2}", cell) for cell in cells[1:])
         apart = frame.index[-1] - frame.index[-2] > 1 and np.diff(frame.index[:-1]).max(initial=1) == 1
-        if not total and not (len(cells) == 1 and pd.notna(frame.iloc[-1, 0]) and apart and " " in cells[0]):
+        alone = len(cells) == 1 and pd.notna(frame.iloc[-1, 0])
+        if not total and not (alone and ((apart and " " in cells[0]) or cells[0].startswith(("```", "# ")))):
             break
         notes.append(f"Row {frame.index[-1]} is left out as a {'total' if total else 'footnote'}: {cells[0][:60]}")
         frame = frame.iloc[:-1]

@@ -49,6 +49,15 @@ def parse_records(text: str, source: object) -> tuple[list[dict[str, Any]], list
     return [{"text": value} if isinstance(value, str) else value for value in values], numbers, unit
 
 
+def first_record(text: str) -> dict[str, Any]:
+    """The record that the text opens with, without parsing the rest; empty if there is none."""
+    try:
+        record, _ = json.JSONDecoder().raw_decode(text, text.index("{"))
+    except (ValueError, RecursionError):
+        return {}
+    return dict(record)
+
+
 def _listed(document: Any) -> list[Any] | None:
     if not isinstance(document, dict):
         return document if isinstance(document, list) else None
@@ -68,7 +77,7 @@ def _listed(document: Any) -> list[Any] | None:
 def json_table(text: str, path: Path) -> Table:
     """A row a record."""
     records, numbers, unit = parse_records(text, path)
-    return Table(frame_of_records(records, numbers), path, unit)
+    return Table(frame_of_records(records, numbers, path), path, unit)
 
 
 def records_of(frame: pd.DataFrame) -> Iterable[dict[str, Any]]:

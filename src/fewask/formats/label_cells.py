@@ -16,22 +16,12 @@ from fewask.formats.answer_words import MISSING, SKIP, YES_NO
 from fewask.formats.layout import LABEL_CELLS, Options, listed_truth, with_names
 from fewask.formats.table import Table, as_text, as_texts, holds_lists, name_key
 from fewask.formats.text import shown
+from fewask.formats.values import plain_numbers
 
-LIST_NAMES = (
-    "labels",
-    "label",
-    "tags",
-    "tag",
-    "cats",
-    "classes",
-    "class",
-    "categories",
-    "category",
-    "target",
-    "y",
-    "标签",
-)
+LIST_NAMES = ("labels", "label", "tags", "tag", "cats", "标签")
 """Usual names of a column that lists each row's labels."""
+CLASS_NAMES = ("classes", "class", "categories", "category", "target", "y")
+"""Names that such a column may have, but that other columns have too."""
 NONE_APPLY = "none"
 """In such a column, this says that no label applies. An empty cell says nothing."""
 SOURCE, PROBABILITY, SUMMARY = "{}_source", "{}_probability", "fewask_labels"
@@ -90,19 +80,16 @@ def find_label_columns(table: Table, labels: Labels, options: Options) -> LabelC
     free = [name for name in table.frame.columns if name not in taken]
     by_fit = sorted(free, key=lambda name: name in labels.names)  # an exact name wins
     found = {label: name for name in by_fit if (label := finder.find(name)) is not None}
-    exported = tuple(name for name in free if is_exported(table, name))
     ignored = set(map(table.find, options.ignore))
+    exported = tuple(name for name in free if name not in ignored and is_exported(table, name))
     yes_no = {label: name for label, name in sorted(found.items()) if name not in ignored}
     if options.label_column:
         return LabelColumns(yes_no, table.column(options.label_column), exported)
     rest = [name for name in free if name not in {*found.values(), *exported, *ignored}]
-    shares = {name: share for name in rest if (share := _share_of_labels(table.frame[name], finder)) is not None}
-    # A column such as `tags` is one even if it is still empty. `category` must show that it is.
-    usual = [
-        name for name in rest if name_key(name) in LIST_NAMES[:5] or (name_key(name) in LIST_NAMES and shares.get(name))
-    ]
-    listing = usual or [name for name, share in shares.items() if share > 0.5]
-    return LabelColumns(yes_no, max(listing, key=lambda name: shares.get(name, 0), default=None), exported)
+    shares = {name: _share_of_labels(table.frame[name], finder) for name in rest}
+    needed = dict.fromkeys(LIST_NAMES, 0.0) | dict.fromkeys(CLASS_NAMES, 0.5)
+    listing = [name for name in rest if shares[name] > needed.get(name_key(name), 0.8)]
+    return LabelColumns(yes_no, max(listing, key=shares.__getitem__, default=None), exported)
 
 
 def is_exported(table: Table, name: str) -> bool:
@@ -125,14 +112,18 @@ def _words(column: pd.Series) -> set[str]:
     return {as_text(cell).strip().casefold() for cell in column}
 
 
-def _share_of_labels(column: pd.Series, finder: LabelFinder) -> float | None:
+def _share_of_labels(column: pd.Series, finder: LabelFinder) -> float:
     """How much of what the column holds is label names. Numbers never count: any count would look like them."""
-    if column.dtype.kind != "O":
-        return None
-    cells = [as_text(cell) for cell in column.dropna().iloc[:200]]
-    lists = [listed_names(cell, finder) if len(cell) < 2000 else [cell] for cell in cells]
-    names = [name for names in lists for name in names or ()]
-    return float(np.mean([not name.isdecimal() and finder.find(name) is not None for name in names])) if names else None
+    if (
+        column.dtype.kind != "O"
+        or (plain_numbers(column.iloc[:200].dropna()) is not None
+        and column.iloc[:200].notna().any())
+    ):
+        return 0.0
+    given = column.dropna()
+    cells = {as_text(cell) for cell in given.iloc[:: max(1, len(given) // 200)]}
+    names = [name for cell in cells for name in (listed_names(cell, finder) if len(cell) < 2000 else [cell]) or ()]
+    return sum(not name.isdecimal() and finder.find(name) is not None for name in names) / max(1, len(names))
 
 
 def listed_names(cell: str, finder: LabelFinder | None = None) -> list[str] | None:
@@ -222,7 +213,7 @@ def _listed_truth(table: Table, column: str, labels: Labels, options: Options) -
     finder = LabelFinder(labels)
     codes, cells = pd.factorize(table.texts(column))
     rows, positions, unknown = [], [], []
-    by_number = not any(name.isdecimal() for name in labels.names)
+    by_number = bool(options.label_column) and not any(name.isdecimal() for name in labels.names)
     for code, cell in enumerate(cells):
         names = _names(cell, finder, labels.single)
         said_none = names == [] and not (cell.strip() == "[]" and options.empty == "unknown")

@@ -1,6 +1,7 @@
 """Lists of labels: in place, as lines of text, as paths, as a table, or as JSON or YAML."""
 
 import json
+import os
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from fnmatch import fnmatchcase
@@ -14,6 +15,7 @@ from fewask.core.errors import FewaskError
 from fewask.core.labels import Labels
 from fewask.formats.layout import Options
 from fewask.formats.mulan_xml import read_mulan_xml
+from fewask.formats.table import name_key
 from fewask.formats.tables import read_table
 from fewask.formats.text import read_text, shown, split_lines, suffix_of
 
@@ -52,9 +54,7 @@ def read_labels(spec: LabelSpec, columns: Sequence[str] = (), encoding: str | No
 
 def names_a_file(spec: str) -> bool:
     """Whether this text is meant as a file's path, and not as names."""
-    if len(spec) > 250:
-        return False
-    return Path(spec).is_file() or ("," not in spec and suffix_of(Path(spec)) in _FILES)
+    return os.path.isfile(spec) or ("," not in spec and suffix_of(Path(spec)) in _FILES)  # noqa: PTH113 (Path fails on long names)
 
 
 def _expanded(entry: Any, columns: Sequence[str]) -> Sequence[Any]:
@@ -77,7 +77,7 @@ def _from_file(path: Path, encoding: str | None) -> Labels:
         elif suffix == ".json":
             tree.take_document(json.loads(content))
         elif suffix in (".yaml", ".yml"):
-            tree.take_document(yaml.load(content, yaml.BaseLoader))  # all text: a label `no` is not False
+            tree.take_document(yaml.load(content, yaml.BaseLoader) or [])  # all text: a label `no` is not False
         else:
             tree.take_lines(split_lines(content, path))
         return tree.labels()
@@ -110,11 +110,13 @@ class _Tree:
         self.whole = set(whole)
         self.entries: list[tuple[str, str, int | None, list[str]]] = []  # name, description, under, parents
         self.rules: dict[str, Any] = {}
+        self.visited = 0
 
     def add(self, name: Any, description: Any = "", under: int | None = None, parents: Any = ()) -> int:
         if isinstance(name, bool) or not isinstance(name, str | int) or not str(name).strip():
-            raise FewaskError(f"{shown(name)} is not a label's name. Give each label a name as text.")
-        limits.check_limit("Labels", len(self.entries) + 1, 10 * limits.LABELS)
+            raise FewaskError(f"Label {len(self.entries) + 1} has no name. Give each label a name as text.")
+        if not isinstance(description, str | int | float | None):
+            raise FewaskError(f"The description of {shown(name)} is not text. Write it as one sentence.")
         limits.check_limit("Characters in a label's name", len(str(name)), limits.LABEL_NAME_CHARACTERS)
         above = [str(parent) for parent in (parents if isinstance(parents, list | tuple) else [parents]) if parent]
         self.entries.append((str(name).strip(), str(description or "").strip(), under, above))
@@ -125,6 +127,7 @@ class _Tree:
         lines = [line for line in lines if line.strip() and not re.match(r"\s*#(\s|#|$)", line)]
         if len(lines) == 1 and ": " not in lines[0]:
             lines = [name.strip() for name in re.split("[,，;]", lines[0]) if name.strip()]
+        limits.check_limit("Labels", len(lines), limits.LABELS)
         stack: list[tuple[int, int]] = []
         for line in lines:
             indent = len(line[: len(line) - len(line.lstrip())].expandtabs(4))
@@ -143,6 +146,8 @@ class _Tree:
 
     def take(self, node: Any, under: int | None = None) -> None:
         """A name, a list, a record with a name, or a mapping from name to description, children or record."""
+        self.visited += 1  # YAML's aliases can make a small file a vast one
+        limits.check_limit("Entries in the list of labels", self.visited, 4 * limits.LABELS)
         if isinstance(node, list | tuple):
             for child in node:
                 self.take(child, under)
@@ -151,6 +156,7 @@ class _Tree:
         elif (key := next((key for key in _NAME if key in node), None)) and self._is_record(node, key):
             self._take_record(node[key], node, under)
         else:
+            self.visited += len(node)
             for name, value in node.items():
                 if isinstance(value, Mapping) and value and set(value) <= _FIELDS:
                     self._take_record(name, value, under)
@@ -183,7 +189,7 @@ class _Tree:
             if under is not None:
                 name = f"{names[under]}/{name}" if len(places[name]) > 1 else name
                 above = [names[under], *above]
-            elif not above and name not in self.whole:
+            elif not above and name not in self.whole and "parents" not in self.rules:
                 steps = re.split(r"\s+>\s+|(?<=\S)/(?=\S)", name, maxsplit=limits.TAXONOMY_DEPTH)
                 for depth in range(1, len(steps)):
                     parents.setdefault("/".join(steps[:depth]), above)
@@ -193,6 +199,11 @@ class _Tree:
             names.append(name)
             described[name] = description or described.get(name, "")
             parents[name] = parents.get(name, []) + above
+        spelled = {name_key(name): name for name in described}
+        parents = {
+            name: [up if up in described else spelled.get(name_key(up), up) for up in above]
+            for name, above in parents.items()
+        }
         rules = self.rules
         extra, groups = rules.get("parents") or {}, rules.get("exclusive") or None
         if not isinstance(extra, dict) or not all(isinstance(group, list) for group in groups or ()):

@@ -32,7 +32,8 @@ def read_task(record: dict[str, Any], place: str, finder: LabelFinder | None) ->
         }
         skipped = bool(annotation.get("was_cancelled") or annotation.get("skipped"))
         by, seconds = _person(annotation.get("completed_by")), annotation.get("lead_time")
-        ballots.append(Ballot(by, {}, None if skipped else list(control), skipped, seconds, control))
+        other_work = bool(annotation.get("result")) and not control and not skipped  # such as spans or boxes
+        ballots.append(Ballot(by, {}, None if skipped else list(control), skipped, seconds, control, other_work))
     return Task(place, record["data"], ballots)
 
 
@@ -48,8 +49,8 @@ def _minimal(record: dict[str, Any], place: str, finder: LabelFinder | None) -> 
             control |= dict.fromkeys(names, key)
         elif key not in _OWN:
             data[key] = value
-    ballot = Ballot(_person(record.get("annotator")), {}, list(control), False, record.get("lead_time"), control)
-    return Task(place, data, [ballot], unsure=not control)
+    by, seconds = _person(record.get("annotator")), record.get("lead_time")
+    return Task(place, data, [Ballot(by, {}, list(control), False, seconds, control, unsure=not control)])
 
 
 def _chosen(value: Any) -> list[str] | None:
@@ -69,12 +70,10 @@ def _person(person: Any) -> str | None:
 
 def write_task(item: Outgoing, labels: Labels) -> dict[str, Any]:
     """A list of choices cannot say unknown, so only a fully known item is an annotation."""
-    if labels.flat:
-        kind, value = "choices", list(item.chosen)
-    else:
-        chosen = [labels.index(name) for name in item.chosen]
-        inner = {parent for label in chosen for parent in labels.parents[label]}
-        kind, value = "taxonomy", [_path(labels, label) for label in chosen if label not in inner]  # type: ignore[misc]
+    chosen = [labels.index(name) for name in item.chosen]
+    inner = {parent for label in chosen for parent in labels.parents[label][:1]}
+    paths = [_path(labels, label) for label in chosen if label not in inner]
+    kind, value = ("choices", list(item.chosen)) if labels.flat else ("taxonomy", paths)
     result = [{"from_name": _CONTROL, "to_name": _OBJECT, "type": kind, "value": {kind: value}}] if value else []
     task: dict[str, Any] = {"data": item.fields()}
     if item.complete:

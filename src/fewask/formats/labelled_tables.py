@@ -6,23 +6,27 @@ from pathlib import Path
 from fewask.core.dataset import Dataset
 from fewask.core.errors import FewaskError
 from fewask.core.labels import Labels
+from fewask.formats.items import items_of
 from fewask.formats.label_cells import (
+    CLASS_NAMES,
     LIST_NAMES,
+    SOURCE,
     find_label_columns,
+    is_exported,
     is_yes_no,
     labels_listed,
     read_truth,
 )
 from fewask.formats.label_lists import LabelSpec, names_a_file, read_labels
 from fewask.formats.layout import FileDataset, Options, layout_of
-from fewask.formats.roles import assign_roles, items_of
-from fewask.formats.table import Table, name_key
+from fewask.formats.roles import assign_roles
+from fewask.formats.table import Table
 from fewask.formats.tables import read_table
 
 
 def read_labelled_table(path: Path, spec: LabelSpec, options: Options, like: Dataset | None) -> FileDataset:
     """The labels are yes/no columns, or one column of names."""
-    table = read_table(path, options, expected_columns(spec, options))
+    table = read_table(path, options, expected_columns(options))
     layout = layout_of(like)
     if like:
         options = replace(options, label_column=layout.get("listing"), single=like.labels.single)
@@ -46,47 +50,46 @@ def read_labelled_table(path: Path, spec: LabelSpec, options: Options, like: Dat
     return FileDataset(items_of(table, roles, options), truth, labels, groups=groups, layout=layout)
 
 
-def expected_columns(spec: LabelSpec, options: Options) -> list[str]:
+def expected_columns(options: Options) -> list[str]:
     """The column names that the caller's choices suggest."""
-    listed = spec.split(",") if isinstance(spec, str) else spec if isinstance(spec, list | tuple) else []
-    named = [options.id, options.image, options.group, options.label_column, *options.texts, *listed]
-    return [name for name in named if isinstance(name, str)] or ["id", "text"]
+    named = [options.id, options.image, options.group, options.label_column, *options.texts]
+    return [name for name in named if name] or ["id", "text"]
 
 
 def choose_labels(table: Table, spec: LabelSpec, options: Options) -> tuple[Labels, Options, bool]:
     """The labels, the options with their column filled in, and whether the labels were gathered from that column."""
-    names = list(table.frame.columns)
     column = options.label_column
     alone = spec[0] if isinstance(spec, list | tuple) and len(spec) == 1 else spec
-    if isinstance(alone, str) and not column and not names_a_file(alone) and (found := table.find(alone)):
-        if options.single or (table.frame[found].notna().any() and not is_yes_no(table.frame[found])):
-            column, spec = found, None
+    found = table.find(alone) if isinstance(alone, str) and not column and not names_a_file(alone) else None
+    if found and (options.single or (table.frame[found].notna().any() and not is_yes_no(table.frame[found]))):
+        column, spec = found, None
+    if spec is None and not column:
+        spec, column = _likely_labels(table, options.single)
     if spec is not None:
-        labels = read_labels(spec, names, options.encoding)
-        if options.single and not labels.single:
-            labels = Labels(**labels.to_json() | {"single": True})
-        return labels, options, False
-    if not column:
-        yes_no = [name for name in names if is_yes_no(table.frame[name])]
-        usual = sorted(
-            (name for name in names if name_key(name) in LIST_NAMES), key=lambda name: LIST_NAMES.index(name_key(name))
-        )
-        at_an_end = bool(yes_no) and yes_no in (names[: len(yes_no)], names[-len(yes_no) :])
-        if (
-            usual
-            and (options.single or usual[0] not in yes_no)
-            and (name_key(usual[0]) in LIST_NAMES[:5] or not at_an_end)
-        ):
-            column = usual[0]
-        elif at_an_end:
-            return Labels(yes_no, single=options.single), options, False
-        elif options.single:
-            column = names[-1]
-        else:
-            hint = f"These columns hold yes or no: {', '.join(yes_no[:20])}. " if yes_no else ""
-            raise FewaskError(
-                f"Nothing says where the labels of {table.path} are. {hint}Name them with --labels: "
-                "a,b,c or first:last for yes/no columns, or the one column that lists each row's labels."
-            )
-    options = replace(options, label_column=table.column(column))
-    return labels_listed(table, table.column(column), None, options), options, True
+        labels = read_labels(spec, list(table.frame.columns), options.encoding)
+        return Labels(**labels.to_json() | {"single": True}) if options.single else labels, options, False
+    column = table.column(str(column))
+    return labels_listed(table, column, None, options), replace(options, label_column=column), True
+
+
+def _likely_labels(table: Table, single: bool) -> tuple[list[str] | None, str | None]:
+    """Either the yes/no columns, if they all stand at one end, or a column with a name such as `labels`."""
+    names = list(table.frame.columns)
+    if exported := [name for name in names if SOURCE.format(name) in names and is_exported(table, SOURCE.format(name))]:
+        return exported, None
+    yes_no = [name for name in names if is_yes_no(table.frame[name])]
+    at_an_end = bool(yes_no) and yes_no in (names[: len(yes_no)], names[-len(yes_no) :])
+    usual = next(
+        filter(None, map(table.find, LIST_NAMES if at_an_end and not single else LIST_NAMES + CLASS_NAMES)), None
+    )
+    if usual and (single or usual not in yes_no):
+        return None, usual
+    if at_an_end and not (single and len(yes_no) == 1):
+        return yes_no, None
+    if single:
+        return None, yes_no[0] if at_an_end else names[-1]
+    hint = f"These columns hold yes or no: {', '.join(yes_no[:20])}. " if yes_no else ""
+    raise FewaskError(
+        f"Nothing says where the labels of {table.path} are. {hint}Name them with --labels: "
+        "a,b,c or first:last for yes/no columns, or the one column that lists each row's labels."
+    )

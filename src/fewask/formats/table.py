@@ -13,9 +13,11 @@ from typing import Any
 import pandas as pd
 import pyarrow as pa
 
+from fewask.core import limits
 from fewask.core.errors import FewaskError, unknown_name
 
 TEXT = pd.StringDtype("pyarrow")
+CELLS = 200_000_000
 
 
 @dataclass(frozen=True)
@@ -60,6 +62,11 @@ class Table:
     def error(self, position: int, problem: object) -> FewaskError:
         """The error for one row."""
         return FewaskError(f"{self.place(position)}: {problem}")
+
+
+def check_cells(rows: int, columns: int, source: object) -> None:
+    """Refuse a ragged table that would be too large once its empty cells are filled in."""
+    limits.check_limit(f"Cells in {source} ({rows:,} rows by {columns:,} columns)", rows * columns, CELLS)
 
 
 def name_key(name: str) -> str:
@@ -115,10 +122,11 @@ def from_arrow(column: pa.Array | pa.ChunkedArray) -> Any:
     return column.to_pandas(types_mapper=kinds.get, date_as_object=False).array
 
 
-def frame_of_records(records: Sequence[Mapping[str, Any]], numbers: Sequence[int]) -> pd.DataFrame:
+def frame_of_records(records: Sequence[Mapping[str, Any]], numbers: Sequence[int], source: object) -> pd.DataFrame:
     """A row a record. A nested record's fields become columns such as `meta.id`."""
     flat = [_flattened(record) for record in records]
     names = dict.fromkeys(name for record in flat for name in record)
+    check_cells(len(flat), len(names), source)
     return pd.DataFrame({name: typed_column([record.get(name) for record in flat]) for name in names}, numbers)
 
 

@@ -67,11 +67,12 @@ def read_table(
 def _is_table(text: str, options: Options, expect: Collection[str]) -> bool:
     """Excel saves "Unicode Text" as .txt with tabs. Other .txt files hold a text a line."""
     lines = [line for line in text[:100_000].split("\n")[:50] if line.strip()]
-    keys = set(map(name_key, expect))
-    named = any(mark in line and keys & set(map(name_key, line.split(mark))) for line in lines[:1] for mark in ",;\t|")
-    return (
-        bool(options.separator or options.header) or named or 3 * sum("\t" in line for line in lines) > 2 * len(lines)
+    keys, marks = (
+        set(map(name_key, expect)),
+        [mark for mark in "\t,;|" if 3 * sum(mark in line for line in lines) > 2 * len(lines)],
     )
+    named = any(keys & set(map(name_key, lines[0].split(mark))) for mark in marks)
+    return bool(options.separator or options.header) or named or "\t" in marks
 
 
 def check_writable(path: Path, suffixes: Sequence[str] = WRITTEN_SUFFIXES) -> None:

@@ -36,6 +36,7 @@ class Ballot:
 
     cells: yes, no or skip by label. listed: the labels that they chose, so that all others are no.
     skipped: they passed over the whole item. control: the tool's field that each listed label came from.
+    unsure: the list is empty, which may mean that none applies or that nobody looked.
     """
 
     by: str | None = None
@@ -44,13 +45,13 @@ class Ballot:
     skipped: bool = False
     seconds: float | None = None
     control: Mapping[str, str] = field(default_factory=dict)
+    unsure: bool = False
 
 
 @dataclass(frozen=True)
 class Task:
-    """An item from another tool. place: where it is in the file. unsure: it has an empty list, which may mean either."""
+    """An item from another tool. place: where it is in the file."""
 
     place: str
     data: dict[str, Any]
     ballots: list[Ballot]
-    unsure: bool = False

@@ -8,13 +8,12 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from charset_normalizer import from_bytes
+import chardet
 
 from fewask.core import limits
 from fewask.core.errors import FewaskError
 
 _PACKED: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
-_ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252", "gb18030", "cp950", "cp932", "cp949", "cp1251"]
 
 
 def suffix_of(path: Path) -> str:
@@ -42,13 +41,19 @@ def read_bytes(path: Path) -> bytes:
 
 def decode(content: bytes, source: object, encoding: str | None = None) -> tuple[str, str]:
     """The text in `content`, and the name of its encoding."""
-    found = from_bytes(content, cp_isolation=[encoding] if encoding else _ENCODINGS, threshold=1).best()
-    if found is None:
+    try:
+        found = encoding or chardet.detect(content, max_bytes=len(content) or 1)["encoding"]
+        return content.decode(found or "ascii").removeprefix("\ufeff"), found or "ascii"
+    except (UnicodeError, LookupError):
         raise FewaskError(
-            f"{source} is not text in {encoding or 'a common encoding'}. "
+            f"{source} is not text in {encoding or 'any known encoding'}. "
             "Save it as UTF-8, or name its encoding with --encoding."
-        )
-    return str(found), found.encoding
+        ) from None
+
+
+def encoding_notes(encoding: str) -> list[str]:
+    """A note for an encoding that a file does not state itself, and that may so be a wrong guess."""
+    return [] if encoding.lower().startswith(("utf", "ascii")) else [f"Read as {encoding} (--encoding changes that)."]
 
 
 def read_text(path: Path, encoding: str | None = None) -> str:

@@ -10,7 +10,7 @@ from fewask.core import limits
 from fewask.core.errors import FewaskError, unknown_name
 from fewask.core.labels import Labels
 from fewask.formats import doccano, label_studio, prodigy
-from fewask.formats.json_rows import parse_records, write_json
+from fewask.formats.json_rows import first_record, parse_records, write_json
 from fewask.formats.label_cells import LabelFinder
 from fewask.formats.tables import JSON_SUFFIXES, check_writable, replacing
 from fewask.formats.tasks import Outgoing, Task
@@ -41,9 +41,10 @@ def read_tasks(
         return None
     tasks = []
     for source, by, content in _members(path) if zipped else [(str(path), None, read_bytes(path))]:
-        records, numbers, unit = parse_records(decode(content, source, encoding)[0], source)
-        if records and not (tool := tool or _tool_of(records[0], surely and not zipped)):
+        text = decode(content, source, encoding)[0]
+        if text.strip() and not (tool := tool or _tool_of(first_record(text), surely and not zipped)):
             return None
+        records, numbers, unit = parse_records(text, source)
         for number, record in zip(numbers, records, strict=True):
             place = f"{source}, {unit} {number}"
             try:

@@ -14,10 +14,10 @@ from fewask.formats.table import TEXT, Table, as_texts
 from fewask.formats.text import shown
 
 _TRIMMINGS = "[\\s\u00a0\u202f\u2009'’$€£¥₹%]|^(?:USD|EUR|GBP|CHF|CNY|R\\$)|(?:USD|EUR|GBP|CHF|CNY|元)$"
-_STYLE = {
-    mark: rf"[-+]?(?:(?:[1-9]\d{{0,2}}(?:[{group}]\d{{2,3}})*[{group}]\d{{3}}|\d+)(?:[{mark}]\d*)?|[{mark}]\d+)(?:[eE][-+]?\d+)?"
-    for mark, group in (".,", ",.")
-}
+_GROUPED = r"[1-9]\d{0,2}(?:G\d{2,3})*G\d{3}"
+_NUMBER = rf"[-+]?(?:(?:{_GROUPED}|\d+)(?:M\d*)?|M\d+)(?:[eE][-+]?\d+)?"
+_STYLE = {mark: _NUMBER.replace("M", f"[{mark}]").replace("G", f"[{group}]") for mark, group in (".,", ",.")}
+"""By decimal mark: a number, with the other mark between its thousands."""
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
 _CLOCK = r"(?:[,t ]+\d{1,2}:\d\d(?::\d\d(?:[.,]\d+)?)? ?(?:[ap]m)? ?(?:z|utc|gmt|[-+]\d\d(?::?\d\d)?)?)?"
 _YEAR_LAST = r"(\d{1,2})[-/.](\d{1,2})[-/.](\d{4}|\d\d)"
@@ -29,7 +29,7 @@ _DATE = (
 
 def words_of(column: pd.Series) -> pd.Series:
     """A column as trimmed text in lower case, with NA where it has no value."""
-    words = as_texts(column).str.strip().str.lower()
+    words = as_texts(column).str.normalize("NFKC").str.strip().str.lower()
     return words.mask(words.isin(MISSING))
 
 

@@ -13,17 +13,17 @@ import pandas as pd
 from openpyxl.cell import WriteOnlyCell
 from openpyxl.styles import Alignment, Font
 from openpyxl.utils import get_column_letter
-from openpyxl.utils.escape import unescape
 from openpyxl.worksheet.datavalidation import DataValidation
 
 from fewask.core import limits
 from fewask.core.errors import FewaskError, unknown_name
 from fewask.formats.grid import HEAD_ROWS, find_header, table_of
 from fewask.formats.layout import Options
-from fewask.formats.table import Table, as_text, name_key, typed_column
+from fewask.formats.table import Table, as_text, check_cells, name_key, typed_column
 
 ROWS, COLUMNS, CELL_CHARACTERS = 1_048_576, 16_384, 32_767
 _UNWRITABLE = re.compile(r"[\x00-\x08\x0b-\x1f\ufffe\uffff]")
+_ESCAPED = re.compile(r"_x(00[01][0-9A-F]|FFF[EF])_")
 
 
 def read_xlsx(path: Path, options: Options, expect: Collection[str]) -> Table:
@@ -62,7 +62,10 @@ def _sheets(path: Path, name: str | None) -> dict[str, list[list[Any]]]:
         for sheet in visible if name is None else [book[name]]:
             formulas: list[Any] = []
             sheet.reset_dimensions()  # programs often state them wrongly
-            rows = sheets[sheet.title] = [[_value(cell, formulas) for cell in row] for row in sheet.rows]
+            rows = sheets[sheet.title] = [_row(cells, formulas) for cells in sheet.rows]
+            while rows and not rows[-1]:
+                rows.pop()
+            check_cells(len(rows), max(map(len, rows), default=0), path)
             if formulas:  # take the saved results; a formula that has none is text that began with =
                 computed = openpyxl.load_workbook(file, read_only=True, data_only=True)[sheet.title]
                 computed.reset_dimensions()
@@ -73,6 +76,14 @@ def _sheets(path: Path, name: str | None) -> dict[str, list[list[Any]]]:
         return sheets
 
 
+def _row(cells: Any, formulas: list[Any]) -> list[Any]:
+    """Up to the last value. Formatting alone often reaches to the sheet's edge."""
+    values = [_value(cell, formulas) for cell in cells]
+    while values and values[-1] is None:
+        values.pop()
+    return values
+
+
 def _value(cell: Any, formulas: list[Any]) -> Any:
     """The value as shown: 7 in the format 000 is 007, and an error such as #N/A is empty."""
     value = cell.value
@@ -80,7 +91,7 @@ def _value(cell: Any, formulas: list[Any]) -> Any:
         formulas.append(cell)
         return str(value)
     if isinstance(value, str):
-        return None if cell.data_type == "e" else unescape(value) if "_x" in value else value
+        return None if cell.data_type == "e" else _ESCAPED.sub(lambda found: chr(int(found[1], 16)), value)
     if type(value) is int and cell.has_style and re.fullmatch("00+", cell.number_format):
         return str(value).zfill(len(cell.number_format))
     return value

@@ -52,10 +52,10 @@ def task_answers(
             }
             said += [Said(item, sent, task.place, echo=True)] if sent else []
             settled = _settled(sent, labels)
-            if task.unsure and options.empty != "no":
-                unsure += bool(np.isnan(settled[offered]).any())
-                continue
             for ballot in task.ballots:
+                if ballot.unsure and options.empty != "no":
+                    unsure += bool(np.isnan(settled[offered]).any())
+                    continue
                 cells = _cells(ballot, finder, others, offered, options.partial)
                 if ballot.listed is None or not sent or any(settled[label] != yes for label, yes in cells.items()):
                     seconds = ballot.seconds if isinstance(ballot.seconds, int | float) else None

@@ -18,6 +18,7 @@ from fewask.core.progress import progress_bar
 from fewask.formats import label_cells
 from fewask.formats.json_rows import records_of
 from fewask.formats.layout import Options
+from fewask.formats.roles import LEARNED_FROM
 from fewask.formats.table import TEXT, typed_column
 from fewask.formats.tables import JSON_SUFFIXES, check_writable, write_table
 from fewask.formats.tasks import Outgoing
@@ -108,9 +109,8 @@ def predict_file(
 
     write_table(frames(), path)
     if blank:
-        taken.notes.append(
-            f"{len(blank):,} items are empty or unreadable, and get no labels. The first is item {blank[0] + 1} of the file."
-        )
+        first = f"The first is item {blank[0] + 1} of the file."
+        taken.notes.append(f"{len(blank):,} items are empty or unreadable, and get no labels. {first}")
     return count, taken.notes
 
 
@@ -159,9 +159,10 @@ def _pool_labels(project: Project, rows: Array) -> tuple[Array, Array, Array]:
 def _own_columns(project: Project, rows: Array, path: Path) -> pd.DataFrame:
     """The user's columns, with the ids among them. A project made in Python shows its items instead."""
     own = project.pool.columns(rows)
-    if own is None:
-        own = shown_columns(project, rows) if project.pool.kind in ("texts", "images") else pd.DataFrame()
-        own = project.pool.items(rows) if project.pool.kind == "frame" else own
+    own = pd.DataFrame() if own is None else own.reset_index(drop=True)
+    if not columns_as(project, *LEARNED_FROM) and project.pool.kind in ("texts", "images", "frame"):
+        items = project.pool.items(rows) if project.pool.kind == "frame" else shown_columns(project, rows)
+        own = pd.concat([items[[name for name in items if name not in own]].reset_index(drop=True), own], axis=1)
     own = _for_sheet(_one_type_a_column(own), columns_as(project, "number"), path)
     if columns_as(project, "id") or (project.pool.has_ids and columns_as(project, "image")):
         return own

@@ -13,11 +13,12 @@ from fewask.core.errors import FewaskError
 from fewask.core.labels import Labels
 from fewask.formats.arrays import read_array
 from fewask.formats.datasets import is_research_file, read_dataset
+from fewask.formats.items import ids_of, items_of, vectors_of
 from fewask.formats.label_cells import LabelFinder, find_label_columns, read_truth
 from fewask.formats.label_lists import LabelSpec, read_labels
 from fewask.formats.labelled_tables import choose_labels, expected_columns
 from fewask.formats.layout import FileDataset, Options, layout_of
-from fewask.formats.roles import LEARNED_FROM, Role, Roles, assign_roles, columns_of, ids_of, items_of, vectors_of
+from fewask.formats.roles import LEARNED_FROM, Role, Roles, assign_roles, columns_of
 from fewask.formats.table import TEXT, Table, frame_of_records
 from fewask.formats.tables import read_table
 from fewask.formats.tasks import GIVEN, ITEM_ID, NEWEST_LABEL, Task
@@ -27,6 +28,7 @@ from fewask.formats.values import to_numbers
 
 SOURCE = "source"
 """The record that keeps how a project's file was read, so that later files are read alike."""
+_ABSENT = "absent"
 
 
 @dataclass(frozen=True)
@@ -78,51 +80,66 @@ def take_in(
     if is_research_file(path, options):
         return replace(_research_file(path, labels, options, source, like), embeddings=vectors)
 
-    earlier = {name: Role(kind) for name, kind in (like or {}).get("roles", {}).items()}
-    options = replace(options, empty=options.empty or "unknown")
-    table, tasks = _table(path, labels, options, tool, [*earlier] or expected_columns(labels, options))
-    if tasks:
-        chosen = read_labels(labels) if labels is not None else _labels_in(tasks, path)
-        chosen = Labels(**chosen.to_json() | {"single": True}) if options.single else chosen
-        options = replace(options, id=options.id or table.find(ITEM_ID))
-    else:
-        chosen, options, _ = choose_labels(table, labels, options)
-    found = find_label_columns(
-        table, chosen, replace(options, ignore=[*options.ignore, *columns_of(earlier, *LEARNED_FROM)])
+    new = _from_table(
+        path, labels, replace(options, empty=options.empty or "unknown"), tool, source, like or {}, with_labels
     )
-    priors = _prior_columns(table, chosen, source["prior"], needed=prior is not None)
+    if prior is not None and (new.prior is None or "{}" not in prior):
+        raise FewaskError(
+            f"{path} has no column for the prior {prior!r}. Write {{}} for the label, as in 'score_{{}}'."
+        )
+    return new if vectors is None else replace(new, embeddings=vectors)
+
+
+def _from_table(
+    path: Path,
+    spec: LabelSpec,
+    options: Options,
+    tool: str | None,
+    source: dict[str, Any],
+    like: Mapping[str, Any],
+    with_labels: bool,
+) -> Intake:
+    earlier = {name: Role(kind) for name, kind in like.get("roles", {}).items()}
+    table, tasks = _table(path, spec, options, tool, [*earlier] or expected_columns(options))
+    if tasks:
+        spec, options = (
+            _labels_in(tasks, path) if spec is None else spec,
+            replace(options, id=options.id or table.find(ITEM_ID)),
+        )
+    labels, options, _ = choose_labels(table, spec, options)
+    pattern = source["prior"]
+    priors = {name: column for name in labels.names if pattern and (column := table.find(pattern.replace("{}", name)))}
+    spoken_for = [*options.ignore, *priors.values(), *columns_of(earlier, *LEARNED_FROM)]
+    found = find_label_columns(table, labels, replace(options, ignore=spoken_for))
+    known = read_truth(table, labels, found, options) if with_labels and found.names and not tasks else None
+    if known is not None and found.listing and not found.exported:
+        table.notes.extend(_listing_notes(known, found.listing, options))
+    scores = {label: to_numbers(table, name, options.decimal) for label, name in priors.items()}
+
     taken = [*found.names, *priors.values()]
     if earlier:
         table, roles = _as_earlier(table, earlier, options, taken)
     else:
-        only = {"texts": (), "images": ()}.get((like or {}).get("kind", ""), options.features)
-        roles = assign_roles(table, replace(options, features=only), taken)
+        bare = like.get("kind") in ("texts", "images")  # a project that was made in Python from a list
+        roles = assign_roles(table, replace(options, features=()) if bare else options, taken)
         roles |= dict.fromkeys(priors.values(), Role("prior"))
-        if columns_of(roles, "text", "image") and (lists := columns_of(roles, "vector")):
-            roles[lists[0]] = Role("embeddings")
-    if vectors is None and (named := columns_of(roles, "embeddings")):
-        vectors = vectors_of(table, named[0])
-    known = read_truth(table, chosen, found, options) if with_labels and found.names and not tasks else None
-    if known is not None and found.listing:
-        table.notes.extend(_listing_notes(known, found.listing, options))
-    replaced = [*found.yes_no.values(), *found.exported] if with_labels else found.exported
-    absent = [name for name in roles if roles[name].why == _ABSENT]
+        if columns_of(roles, "text", "image"):
+            roles |= dict.fromkeys(columns_of(roles, "vector")[:1], Role("embeddings"))
+    dropped = {*found.exported, *columns_of(roles, "vector", "embeddings")}
+    dropped |= {*found.yes_no.values()} if with_labels or found.exported else set()
+    dropped |= {name for name in roles if roles[name].why == _ABSENT}
     return Intake(
-        items_of(table, roles, options),
-        chosen,
-        source | {"roles": {name: role.kind for name, role in roles.items()}},
-        ids_of(table, roles) if with_labels else None,
-        table.frame.drop(columns=list({*replaced, *absent, *columns_of(roles, "vector", "embeddings")})).reset_index(
-            drop=True
-        ),
-        known,
-        vectors,
-        pd.DataFrame({label: to_numbers(table, name, options.decimal) for label, name in priors.items()})
-        if priors
-        else None,
-        roles,
-        table.notes,
-        tasks,
+        items=items_of(table, roles, options),
+        labels=labels,
+        source=source | {"roles": {name: role.kind for name, role in roles.items()}},
+        ids=ids_of(table, roles) if with_labels else None,
+        columns=table.frame.drop(columns=list(dropped)).reset_index(drop=True),
+        known=known,
+        embeddings=next((vectors_of(table, name) for name in columns_of(roles, "embeddings")), None),
+        prior=pd.DataFrame(scores) if scores else None,
+        roles=roles,
+        notes=table.notes,
+        tasks=tasks,
     )
 
 
@@ -162,7 +179,7 @@ def _table(
         if row == len(records):
             records.append(data)
         placed.append((row, task))
-    return Table(frame_of_records(records, range(1, len(records) + 1)), path, "item"), placed
+    return Table(frame_of_records(records, range(1, len(records) + 1), path), path, "item"), placed
 
 
 def _labels_in(tasks: list[tuple[int, Task]], path: Path) -> Labels:
@@ -172,27 +189,13 @@ def _labels_in(tasks: list[tuple[int, Task]], path: Path) -> Labels:
     return read_labels(sorted(names))
 
 
-def _prior_columns(table: Table, labels: Labels, pattern: str | None, needed: bool) -> dict[str, str]:
-    found = {name: column for name in labels.names if pattern and (column := table.find(pattern.replace("{}", name)))}
-    if needed and (not found or "{}" not in str(pattern)):
-        raise FewaskError(
-            f"{table.path} has no column for the prior {pattern!r}. Write {{}} for the label's name, as in 'score_{{}}'."
-        )
-    return found
-
-
-_ABSENT = "absent"
-
-
 def _as_earlier(table: Table, earlier: Roles, options: Options, taken: list[str]) -> tuple[Table, Roles]:
     """The table with the columns that the project learns from, under their names there.
 
     A lone text or image column may have any name. Beside one, other columns may be absent.
     """
-    frame, roles = (
-        table.frame,
-        {name: role for name, role in earlier.items() if role.kind in (*LEARNED_FROM, "embeddings")},
-    )
+    frame = table.frame
+    roles = {name: earlier[name] for name in columns_of(earlier, *LEARNED_FROM, "embeddings")}
     found = {name: table.find(name) for name in roles}
     for kind, given in (("text", options.texts), ("image", [options.image] if options.image else [])):
         wanted = columns_of(earlier, kind)
@@ -203,7 +206,7 @@ def _as_earlier(table: Table, earlier: Roles, options: Options, taken: list[str]
     stands_alone = any(found[name] for name in columns_of(earlier, "text", "image"))
     for name in [name for name in roles if not found[name]]:
         if not stands_alone or roles[name].kind in ("vector", "embeddings"):
-            table.column(name)
+            raise FewaskError(f"{table.path} lacks the column {name!r}, which the project learns from. Add it.")
         table.notes.append(f"{table.path} has no column {name!r}, so it counts as empty.")
         roles[name] = Role(roles[name].kind, _ABSENT)
         frame = frame.assign(**{name: pd.Series(dtype=TEXT)})

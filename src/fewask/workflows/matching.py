@@ -56,8 +56,9 @@ class Matcher:
         items = next((self._by_content[key] for key in keys if key in self._by_content), [])
         if len(items) == 1:
             return items[0]
-        if data.get(name) is not None and (item := self.by_id(as_text(data[name]))) in (items or [item]):
-            if items or not {"text", "filename"} & set(data):
+        if data.get(name) is not None and (items or not {"text", "filename"} & set(data)):
+            item = self.by_id(as_text(data[name]))
+            if item in items or not items:
                 return item
         problem = "several items have" if items else "no item has"
         raise FewaskError(f"It has no {ITEM_ID}, and {problem} its text or file name. Add an {ITEM_ID}.")

@@ -24,14 +24,19 @@ def id_column(project: Project) -> str:
 
 
 def shown_columns(project: Project, rows: Any) -> pd.DataFrame:
-    """The user's columns that are learned from, as typed and with texts first. Never labels, which would sway."""
-    own = project.pool.columns(rows)
+    """The user's columns that are learned from, as typed and with texts first. An image is a `Path`.
+
+    Never a column of labels, which would sway the answer.
+    """
+    own, items = project.pool.columns(rows), project.pool.items(rows)
     names = [*columns_as(project, "text", "image"), *columns_as(project, *LEARNED_FROM[2:])]
     if own is not None and (names := [name for name in names if name in own]):
-        return own[names[:SHOWN_COLUMNS]].reset_index(drop=True)
-    items = project.pool.items(rows)
+        paths = {
+            name: items if isinstance(items, list) else items[name].tolist() for name in columns_as(project, "image")
+        }
+        return own.reset_index(drop=True).assign(**paths)[names[:SHOWN_COLUMNS]]
     if isinstance(items, list):
-        return pd.DataFrame({"text" if project.pool.kind == "texts" else "image": list(map(str, items))})
+        return pd.DataFrame({"text" if project.pool.kind == "texts" else "image": items})
     if sparse.issparse(items):
         pairs = (zip(row.indices[:SHOWN_COLUMNS], row.data, strict=False) for row in sparse.csr_matrix(items))
         return pd.DataFrame({"features": [" ".join(f"{at}:{value:g}" for at, value in row) for row in pairs]})

@@ -66,7 +66,7 @@ def read_answers(project: Project, path: Path, tool: str | None, options: Option
             except FewaskError as error:
                 raise FewaskError(f"{task.place}: {error}") from None
         return task_answers(placed, labels, project.label_ids, options)
-    table = read_table(path, options, [*SHEET, id_column(project), *labels.names[:100]], rows_needed=False)
+    table = read_table(path, options, [*SHEET, id_column(project)], rows_needed=False)
     is_sheet = table.find("answer") and table.find("label")
     return _sheet(project, table, options) if is_sheet else _label_table(project, table, options), table.notes
 
