@@ -50,11 +50,12 @@ def write(path, who, confirm, count=None, file_limit=None):
 
 
 def _write_one(project, who, number):
-    replies = [Reply(item, answers, who, key=key) for key, item, answers in _expected(who, number)]
+    by = f"{who}, pass {number * SHEET // ITEMS}"  # `tell_many` leaves out what the same person has said before
+    replies = [Reply(item, answers, by, key=key) for key, item, answers in _expected(who, number)]
     if len(replies) > 1:
         project.tell_many(replies)
     else:
-        project.tell(replies[0].item, replies[0].answers, who, key=replies[0].key)
+        project.tell(replies[0].item, replies[0].answers, by, key=replies[0].key)
 
 
 def _expected(who, number):
@@ -96,11 +97,11 @@ def audit(path, confirmed):
         return result | {"integrity": connection.execute("PRAGMA integrity_check").fetchone()[0]}
 
 
-def kills(path, times, seed=0):
-    """Two writers at a time. Each must open what the last kills left."""
+def kills(path, times, together=1, seed=0):
+    """Each writer must open what the last kills left. One that is alone does nothing but write until it is killed."""
     rng, confirmed = random.Random(seed), {}
-    for first in range(0, times, 2):
-        writers = [Writer(path, f"killed {number}") for number in range(first, min(times, first + 2))]
+    for first in range(0, times, together):
+        writers = [Writer(path, f"killed {number}") for number in range(first, min(times, first + together))]
         for writer in writers:
             writer.pipe.poll(None)
             time.sleep(rng.uniform(0, 0.02))
@@ -128,7 +129,12 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--kills", type=int, default=200)
     times = parser.parse_args().kills
-    trials = {"kills": lambda p: kills(p, times), "two writers": lambda p: two_writers(p, 400), "full disk": full_disk}
+    trials = {
+        "kills": lambda path: kills(path, times),
+        "kills beside another writer": lambda path: kills(path, times // 2, together=2),
+        "two writers": lambda path: two_writers(path, 600),
+        "full disk": full_disk,
+    }
     items = np.random.default_rng(0).normal(size=(ITEMS, 2))
     with tempfile.TemporaryDirectory() as folder:
         for name, trial in trials.items():

@@ -2,11 +2,9 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import nullcontext, suppress
 from dataclasses import asdict
-from numbers import Real
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
@@ -22,7 +20,7 @@ from fewask.keeper import Bench, Keeper
 from fewask.notebook import Notebook
 from fewask.selectors.batch import Batch
 from fewask.store.database import Database, StoreError, check_free, creating
-from fewask.store.settings import PARTS, check_changeable, is_built_in, own_objects, plain_settings
+from fewask.store.settings import PARTS, check_changeable, checked_number, is_built_in, own_objects, plain_settings
 from fewask.summary import note_forecast, summarise
 
 if TYPE_CHECKING:
@@ -159,11 +157,10 @@ class Project(Notebook):
         It may stop short where answers would help to choose the rest, unless `fill` is set.
         `pending` are questions that are already with someone, and are not asked again.
         """
-        if not isinstance(budget, Real) or not 0 <= float(budget) < math.inf:
-            raise FewaskError(f"The budget must be a number, 0 or more, not {budget!r}.")
+        budget = checked_number(budget, "The budget must be a number, 0 or more")
         with self._keeper.working() as bench:
             labels, engine = bench.edition.labels, bench.engine
-            batch = Batch(labels, self.cost, float(budget))
+            batch = Batch(labels, self.cost, budget)
             away = _merged(*({checked_item(q.item, engine.answers.size): map(labels.index, q.labels)} for q in pending))
             for rest in (SKIP_REST, 0) if engine.answers.skipped else (0,):
                 if not batch:

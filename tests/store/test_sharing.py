@@ -24,7 +24,7 @@ def durability(monkeypatch):
 
 
 def test_kills_lose_no_confirmed_answer(path, durability):
-    result = durability.kills(path, 6)
+    result = durability.kills(path, 6, together=2)
     assert result.items() >= SOUND.items() and result["confirmed"] >= 6
 
 

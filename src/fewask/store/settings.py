@@ -43,9 +43,9 @@ def _plain(name: str, value: Any) -> Any:
             raise FewaskError(f"`cost` must be a fewask.Cost, such as Cost(read=4, decide=1), not {value!r}.")
         return {"read": float(value.read), "decide": float(value.decide)}
     if name == "audit":
-        return _number(value, 1, "`audit` is a share of the cost, from 0 to 1")
+        return checked_number(value, "`audit` is a share of the cost, from 0 to 1", most=1)
     if name == "planned":
-        return None if value is None else _number(value, math.inf, "`planned` is a total cost, 0 or more")
+        return None if value is None else checked_number(value, "`planned` is a total cost, 0 or more")
     if not isinstance(value, Integral) or int(value) < 0:
         raise FewaskError(f"The {name} must be a whole number, 0 or more, not {value!r}.")
     return int(value)
@@ -64,7 +64,8 @@ def _encoder(value: Any) -> Any:
     return value
 
 
-def _number(value: Any, most: float, rule: str) -> float:
+def checked_number(value: Any, rule: str, most: float = math.inf) -> float:
+    """A finite number from 0 to `most`. `rule` says so to the user."""
     if not isinstance(value, Real) or not 0 <= float(value) <= most or math.isinf(value):
         raise FewaskError(f"{rule}, not {value!r}.")
     return float(value)
