@@ -94,7 +94,8 @@ def test_a_reopened_project_asks_what_an_unbroken_one_asks(task, tmp_path, strat
     task.project(path=tmp_path / "p.fewask", **settings).close()
     for _ in range(5):
         with Project.open(tmp_path / "p.fewask", device="cpu") as project:
-            assert (questions := project.ask(3)) == unbroken.ask(3)
+            questions = project.ask(3)
+            assert questions == unbroken.ask(3)
             task.answer(project, questions), task.answer(unbroken, questions)
 
 

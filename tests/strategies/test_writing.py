@@ -115,5 +115,6 @@ def test_the_examples_in_the_docs_are_short_and_run(task, monkeypatch):
         assert example.count("\n") < 15
         exec(example, names)
         for _ in range(4):
-            assert (questions := names["project"].ask(24))
+            questions = names["project"].ask(24)
+            assert questions
             task.answer(names["project"], questions)

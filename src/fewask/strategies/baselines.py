@@ -40,4 +40,4 @@ def coreset() -> Strategy:
         points = round.points(round.items)
         return farthest_first(points, distance_to_nearest(points, round.points(asked)), count)
 
-    return by_batches(select, "Unlike any item asked so far.", learner="network")
+    return by_batches(select, "Unlike any item asked so far.", learner="network(head=(), loss=cross_entropy)")
