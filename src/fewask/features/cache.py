@@ -4,7 +4,7 @@ import hashlib
 import os
 import sqlite3
 import time
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from pathlib import Path
 
@@ -55,15 +55,16 @@ class Cache:
         with self._database:
             self._database.executemany("INSERT OR IGNORE INTO vectors VALUES (?, ?, ?, ?)", rows)
 
-    def file_keys(self, paths: Iterable[Path]) -> list[bytes | None]:
+    def file_keys(self, paths: Iterable[Path], tick: Callable[[], object] = lambda: None) -> list[bytes | None]:
         """A digest of each file's content, or `None` if it cannot be read. An unchanged file is read only once."""
         keys: list[bytes | None] = []
         learned: list[tuple[bytes, str, bytes]] = []
         for path in paths:
             try:
                 keys.append(self._file_key(path, learned) if path.is_file() else None)
-            except OSError:
+            except (OSError, ValueError):
                 keys.append(None)
+            tick()
         if learned:
             with self._database:
                 self._database.executemany("INSERT OR REPLACE INTO files VALUES (?, ?, ?)", learned)

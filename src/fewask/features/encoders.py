@@ -1,9 +1,10 @@
 """Texts and images to vectors, through the cache. A model is loaded only for what the cache lacks."""
 
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
+from itertools import dropwhile
 from pathlib import Path
 from typing import Any
 
@@ -12,8 +13,9 @@ import numpy as np
 from fewask.core.arrays import Array
 from fewask.core.errors import FewaskError
 from fewask.core.progress import progress_bar
-from fewask.features.cache import open_cache, text_key
-from fewask.features.pixels import read_squares
+from fewask.features.cache import Cache, open_cache, text_key
+from fewask.features.pixels import fault_of, read_squares
+from fewask.features.runs import runs
 
 NONE = "none"
 THUMBNAIL_SIDE = 16
@@ -23,8 +25,8 @@ STEP_IMAGES = {"cpu": 8, "cuda": 64}
 _E5 = re.compile(r"(multilingual-)?e5-(small|base|large)(-v2)?$")
 """These models are trained with a prompt before every text, which their files do not state."""
 
-Step = dict[int, Array | None]
-"""Some finished items by position: (windows, width) vectors, or `None` where there are none to be had."""
+Steps = Callable[[list[int]], Iterable[dict[int, Array]]]
+"""From the positions still to encode to their (windows, width) vectors, some at a time. Failures are left out."""
 
 
 @dataclass(frozen=True)
@@ -41,91 +43,69 @@ class Encoder:
         """The mean of each text's windows, of length 1."""
         prompt = "query: " if _E5.search(Path(self.name).name) else ""
 
-        def steps(rows: list[int]) -> Iterator[Step]:
+        def steps(rows: list[int]) -> Iterator[dict[int, Array]]:
             model = self._model("texts")
-            for part in _runs(sorted(rows, key=lambda row: len(texts[row])), texts, STEP_CHARACTERS[model.device.type]):
-                yield dict(zip(part, model.encode([texts[row] for row in part], prompt), strict=True))
+            rows = sorted(rows, key=lambda row: len(texts[row]))
+            ordered = [texts[row] for row in rows]
+            for run in runs(ordered, STEP_CHARACTERS[model.device.type]):
+                yield dict(zip(rows[run], model.encode(ordered[run], prompt), strict=True))
 
-        return self._cached("texts", [text_key(text) if text else None for text in texts], steps, prompt)
+        with open_cache() as cache:
+            return _cached(cache, f"texts {prompt}{self._identity}", _text_keys(texts), steps)
 
     def captions(self, texts: Sequence[str]) -> Array:
         """Texts in the space of this model's images. The width is 1 if it has no text side."""
 
-        def steps(rows: list[int]) -> Iterator[Step]:
-            yield dict(zip(rows, self._model("images").captions([texts[row] for row in rows])[:, None], strict=True))
+        def steps(rows: list[int]) -> Iterator[dict[int, Array]]:
+            model = self._model("images")
+            size = 4 * STEP_IMAGES[model.device.type]
+            for part in (rows[start : start + size] for start in range(0, len(rows), size)):
+                yield dict(zip(part, model.captions([texts[row] for row in part])[:, None], strict=True))
 
-        return self._cached("captions", [text_key(text) if text else None for text in texts], steps)
+        with open_cache() as cache:
+            return _cached(cache, f"captions {self._identity}", _text_keys(texts), steps)
 
     def images(self, paths: Sequence[Path | None]) -> tuple[Array, dict[int, str]]:
         """The vectors, and by position the reason why a file has none."""
         given = {row: path for row, path in enumerate(paths) if path}
-        with open_cache() as cache, progress_bar(len(given), "Reading images") as bar:
-            found = dict(zip(given, cache.file_keys(_counted(list(given.values()), bar)), strict=True))
 
-        def steps(rows: list[int]) -> Iterator[Step]:
+        def steps(rows: list[int]) -> Iterator[dict[int, Array]]:
             # Files that failed before are tried again at each call, and must not cost the loading of a model.
-            while rows and isinstance(next(read_squares([given[rows[0]]], 1, 1))[0], str):
-                yield {rows.pop(0): None}
-            if rows:
-                yield from self._image_steps(rows, [given[row] for row in rows])
-
-        vectors = self._cached("images", [found.get(row) for row in range(len(paths))], steps)
-        failed = [row for row in np.flatnonzero(lacking(vectors)).tolist() if row in given]
-        reasons = (square for [square] in read_squares([given[row] for row in failed], 1, 1))
-        return vectors, {
-            row: reason if isinstance(reason, str) else f"{given[row]} changed while it was read"
-            for row, reason in zip(failed, reasons, strict=True)
-        }
-
-    def _image_steps(self, rows: list[int], paths: list[Path]) -> Iterator[Step]:
-        model = None if self.name == NONE else self._model("images")
-        side, size = (model.side, STEP_IMAGES[model.device.type]) if model else (THUMBNAIL_SIDE, 256)
-        for start, squares in zip(range(0, len(rows), size), read_squares(paths, side, size), strict=True):
-            step: Step = dict.fromkeys(rows[start : start + size])
-            if read := {row: square for row, square in zip(step, squares, strict=True) if not isinstance(square, str)}:
-                pixels = np.stack(list(read.values()))
-                vectors = model.encode(pixels) if model else pixels.reshape(len(read), -1) / 255
-                step.update(zip(read, vectors[:, None], strict=True))
-            yield step
-
-    def _cached(
-        self, kind: str, keys: list[bytes | None], steps: Callable[[list[int]], Iterator[Step]], prompt: str = ""
-    ) -> Array:
-        """Every vector is read back from the cache, so a first run and a later one give the very same numbers."""
-        model = f"{kind} {prompt}{self._identity}"
-        first = {key: row for row, key in reversed(list(enumerate(keys))) if key}
-        result = np.empty((len(keys), 0), np.float32)
-
-        def collect(wanted: list[bytes]) -> list[int]:
-            nonlocal result
-            missing = set(wanted)
-            for key, vectors in cache.read(model, wanted):
-                if not result.shape[1]:
-                    result = np.full((len(keys), vectors.shape[1]), np.nan, np.float32)
-                result[first[key]] = vectors[0] if len(vectors) == 1 else _pooled(vectors)
-                missing.remove(key)
-            return sorted(first[key] for key in missing)
+            if rows := list(dropwhile(lambda row: fault_of(given[row]), rows)):
+                for step in self._encoded_images({row: given[row] for row in rows}):
+                    # The vector of a file that was rewritten meanwhile must not be stored under its old content.
+                    now = cache.file_keys(given[row] for row in step)
+                    yield {row: step[row] for row, key in zip(step, now, strict=True) if key == keys[row]}
 
         with open_cache() as cache:
-            if rows := collect(sorted(first)):
-                with progress_bar(len(rows), f"Encoding {kind}") as bar:
-                    for step in steps(rows):
-                        done = {key: step[row] for row in step if (key := keys[row]) and step[row] is not None}
-                        cache.write(model, done.items())  # type: ignore[arg-type]
-                        collect(list(done))
-                        bar.update(len(step))
-        copies = [(row, first[key]) for row, key in enumerate(keys) if key and first[key] != row]
-        result[[row for row, _ in copies]] = result[[source for _, source in copies]]
-        return result
+            with progress_bar(len(given), "Reading images") as bar:
+                keys = dict(zip(given, cache.file_keys(given.values(), bar.update), strict=True))
+            vectors = _cached(cache, f"images {self._identity}", [keys.get(row) for row in range(len(paths))], steps)
+        failed = [row for row in np.flatnonzero(lacking(vectors)).tolist() if row in given]
+        return vectors, {row: fault_of(given[row]) or f"{given[row]} changed while it was read" for row in failed}
+
+    def _encoded_images(self, paths: dict[int, Path]) -> Iterator[dict[int, Array]]:
+        model = None if self.name == NONE else self._model("images")
+        side, size = (model.side, STEP_IMAGES[model.device.type]) if model else (THUMBNAIL_SIDE, 256)
+        for squares in filter(None, read_squares(paths, side, size)):
+            pixels = np.stack(list(squares.values()))
+            vectors = model.encode(pixels) if model else pixels.reshape(len(squares), -1) / 255
+            yield dict(zip(squares, vectors[:, None], strict=True))
 
     @cached_property
     def _identity(self) -> str:
         """A hub model's name, or a digest of the files in a folder."""
-        if self.name == NONE or not Path(self.name).is_dir():
+        folder = Path(self.name)
+        if not folder.is_absolute():
             return self.name
-        files = sorted(file for end in ("json", "safetensors", "txt") for file in Path(self.name).rglob(f"*.{end}"))
+        if not (folder / "config.json").is_file():
+            raise FewaskError(
+                f"The encoder's folder {folder} {'has no config.json' if folder.is_dir() else 'does not exist'}. "
+                "Put the model there, or give a model's name, or the encoder 'none' to go on without a model."
+            )
+        files = [*folder.glob("*.json"), *folder.glob("*.safetensors"), *folder.glob("1_Pooling/config.json")]
         with open_cache() as cache:
-            return text_key(repr(cache.file_keys(files))).hex()
+            return text_key(repr(cache.file_keys(sorted(files)))).hex()
 
     def _model(self, kind: str) -> Any:
         return _loaded(kind, self.name, self._identity, self.device)
@@ -134,6 +114,33 @@ class Encoder:
 def lacking(vectors: Array) -> Array:
     """Which rows of an encoder's result hold no vector."""
     return np.isnan(vectors[:, :1]).all(axis=1)
+
+
+def _cached(cache: Cache, model: str, keys: list[bytes | None], steps: Steps) -> Array:
+    """Every vector is read back from the cache, so a first run and a later one give the very same numbers."""
+    first = {key: row for row, key in reversed(list(enumerate(keys))) if key}
+    missing = {row: key for key, row in first.items()}
+    result = np.empty((len(keys), 0), np.float32)
+
+    def collect(wanted: list[bytes]) -> None:
+        nonlocal result
+        for key, windows in cache.read(model, wanted):
+            if not result.shape[1]:
+                result = np.full((len(keys), windows.shape[1]), np.nan, np.float32)
+            result[first[key]] = windows[0] if len(windows) == 1 else _pooled(windows)
+            del missing[first[key]]
+
+    collect(sorted(first))
+    if missing:
+        with progress_bar(len(missing), f"Encoding {model.split()[0]}") as bar:
+            for step in steps(sorted(missing)):
+                done = {missing[row]: windows for row, windows in step.items()}
+                cache.write(model, done.items())
+                collect(list(done))
+                bar.update(len(done))
+    copies = {row: first[key] for row, key in enumerate(keys) if key and first[key] != row}
+    result[list(copies)] = result[list(copies.values())]
+    return result
 
 
 @lru_cache(maxsize=3)
@@ -145,8 +152,6 @@ def _loaded(kind: str, name: str, identity: str, device: str) -> Any:
     place, folder = resolve_device(device), hub.model_folder(name)
     try:
         return (text_model.TextModel if kind == "texts" else image_model.ImageModel)(folder, place)
-    except (FewaskError, MemoryError):
-        raise
     except Exception as error:  # each architecture fails in its own way on the wrong kind of input
         raise hub.unfit(name, kind, error) from error
 
@@ -156,13 +161,5 @@ def _pooled(windows: Array) -> Array:
     return total / np.linalg.norm(total)
 
 
-def _runs(rows: list[int], texts: Sequence[str], characters: int) -> Iterator[list[int]]:
-    """The rows in order, cut into runs of about this many characters."""
-    run = np.cumsum([len(texts[row]) + 10 for row in rows]) // characters
-    return (part.tolist() for part in np.split(np.array(rows), np.flatnonzero(np.diff(run)) + 1))
-
-
-def _counted(paths: list[Path], bar: Any) -> Iterator[Path]:
-    for path in paths:
-        yield path
-        bar.update()
+def _text_keys(texts: Sequence[str]) -> list[bytes | None]:
+    return [text_key(text) if text else None for text in texts]

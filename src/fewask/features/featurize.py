@@ -10,7 +10,6 @@ import numpy as np
 from fewask.core.arrays import Array, State
 from fewask.core.errors import FewaskError
 from fewask.core.labels import Labels
-from fewask.features.cache import open_cache
 from fewask.features.encoders import lacking
 from fewask.features.ngrams import Ngrams
 from fewask.features.roles import Roles, plan_roles
@@ -56,15 +55,8 @@ class ItemFeaturizer:
     def relabel(self, features: Features, labels: Labels, *, prior: Any = None) -> tuple["ItemFeaturizer", Features]:
         """The same views for edited labels. Only new names and descriptions are encoded."""
         edited = replace(self, names=labels.names, phrases=label_phrases(labels))
-        similarity = edited._similarity(features.views)
+        similarity = edited._similarity(features.views, self.roles.joined_texts(features.items))
         return edited, replace(features, similarity=similarity, prior=edited._prior(prior, len(features)))
-
-    def forget(self, items: Any) -> None:
-        """Take these items' embeddings, by every encoder, out of the cache on disk."""
-        paths = [path for name in self.roles.images for path in self.roles.paths(items, name) if path]
-        if (texts := self.roles.joined_texts(items)) or paths:
-            with open_cache() as cache:
-                cache.forget(texts, paths)
 
     def state(self) -> State:
         plain = {name: getattr(self, name) for name in ("supplied_width", "has_prior", "names", "phrases")}
@@ -85,7 +77,7 @@ class ItemFeaturizer:
         count = views[0].data.shape[0] if views else len(items)
         if embeddings is not None:
             views.append(embedding_view(embeddings, count, self.supplied_width))
-        return Features(tuple(views), items, self._similarity(views), self._prior(prior, count), set_aside)
+        return Features(tuple(views), items, self._similarity(views, texts), self._prior(prior, count), set_aside)
 
     def _set_aside(self, items: Any, texts: list[str], encoded: Encoded, supplied: bool) -> dict[int, str]:
         """Rows with an unreadable image, and rows with nothing in them at all."""
@@ -100,13 +92,13 @@ class ItemFeaturizer:
             reasons |= dict.fromkeys(empty, "the text is empty" if self.roles.texts else "no image is given")
         return dict(sorted(reasons.items()))
 
-    def _similarity(self, views: Sequence[View]) -> Similarity | None:
+    def _similarity(self, views: Sequence[View], texts: list[str]) -> Similarity | None:
         meanings = [
             by_meaning(view, neutral, targets)
             for source, view, neutral in zip(self.sources, views, self.neutrals, strict=False)
             if (targets := source.label_vectors(self.phrases, neutral, self.device)) is not None
         ]
-        return combined(meanings, self.ngrams and by_spelling(views[len(self.sources)], self.ngrams, self.phrases))
+        return combined(meanings, self.ngrams and by_spelling(texts, self.ngrams, self.phrases))
 
     def _prior(self, prior: Any, count: int) -> Callable[[Array], Array] | None:
         if prior is None and not self.has_prior:

@@ -27,8 +27,8 @@ WAYS_ON = (
 
 
 def model_folder(name: str) -> Path:
-    """The folder itself, or the local copy of a hub model at the commit that the cached vectors came from."""
-    if Path(name).is_dir():
+    """An absolute path itself, or the local copy of a hub model at the commit that the cached vectors came from."""
+    if Path(name).is_absolute():
         return Path(name)
     with open_cache() as cache:
         revision = cache.revision(name)
@@ -88,11 +88,15 @@ def _read_network(folder: Path) -> Any:
     logging.disable_progress_bar()
     try:
         options = {"use_safetensors": True, "trust_remote_code": False, "local_files_only": True}
-        return AutoModel.from_pretrained(folder, dtype=torch.float32, **options).eval()
+        network, report = AutoModel.from_pretrained(folder, dtype=torch.float32, output_loading_info=True, **options)
     finally:
         logging.set_verbosity(verbosity)
         if bars:
             logging.enable_progress_bar()
+    # transformers fills absent weights with random numbers. Only the pooler's, which are not used, may be absent.
+    if absent := sorted(key for key in report["missing_keys"] if not key.startswith("pooler.")):
+        raise ValueError(f"its files lack the weights {absent[0]}")
+    return network.eval()
 
 
 def _first_line(error: BaseException) -> str:

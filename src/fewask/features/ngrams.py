@@ -4,13 +4,13 @@ import unicodedata
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import pairwise
 from typing import Self
 
 import numpy as np
 from scipy import sparse
 
 from fewask.core.arrays import Array
+from fewask.features.runs import runs
 from fewask.features.views import View
 
 LONGEST = 4
@@ -37,7 +37,7 @@ class Ngrams:
         order = np.random.default_rng(seed).permutation(len(texts))
         sizes = np.minimum([len(texts[row]) for row in order], STEP_CHARACTERS)
         sample = [_thinned(texts[row]) for row in order[: np.searchsorted(sizes.cumsum(), SAMPLE_CHARACTERS) + 1]]
-        seen = np.concatenate([hashed_counts(step).indices for step in steps(sample)])
+        seen = np.concatenate([counts.indices for counts in _stepwise(sample)])
         hashes, documents = np.unique(seen, return_counts=True)
         # An n-gram of a single text links it to no other, but in a tiny pool those may be all there is.
         least = 2 if len(sample) >= 100 and (documents > 1).any() else 1
@@ -46,41 +46,24 @@ class Ngrams:
 
     def vectors(self, texts: Sequence[str]) -> sparse.csr_array:
         """(texts, n-grams) of (1 + log count) * weight, in rows of length 1, or 0 with no known n-gram."""
-        return sparse.vstack([self._weighted(hashed_counts(step)) for step in steps(texts)], format="csr")
+        kept = (selected(counts, self._columns, len(self.hashes)) for counts in _stepwise(texts))
+        parts = [_tfidf(known, self.weights[known.indices]) for known in kept]
+        return sparse.vstack(parts, format="csr")
 
-    def words(self, words: Sequence[str]) -> tuple[sparse.csr_array, Array]:
-        """(words, n-grams) and how rare each word is. N-grams that the pool lacks count in a row's length of 1."""
-        counts = sparse.vstack([hashed_counts(step) for step in steps(words)], format="csr")
-        unknown = self.weights.max(initial=1)
-        values = np.append(unknown, self.weights)[self._columns[counts.indices]]
-        rows = np.repeat(np.arange(len(words)), np.diff(counts.indptr))
-        rarity = np.full(len(words), 1e-3)
-        np.maximum.at(rarity, rows, values - 1)
-        counts.data = values / np.sqrt(np.bincount(rows, values**2))[rows].astype(np.float32)
-        return self._known(counts), rarity
+    def hashed(self, texts: Sequence[str]) -> Iterator[sparse.csr_array]:
+        """(texts, hashes), some rows at a time: `vectors` that also hold the n-grams too rare for the vocabulary."""
+        return (_tfidf(counts, self.weight_of(counts.indices)) for counts in _stepwise(texts))
+
+    def weight_of(self, hashes: Array) -> Array:
+        """A hash that is not in the vocabulary counts as the rarest that is."""
+        return np.append(self.weights.max(initial=1), self.weights)[self._columns[hashes]]
 
     def view(self, texts: Sequence[str]) -> View:
         return View("counts", self.vectors(texts) if sum(map(len, texts)) <= HELD_CHARACTERS else _Rows(self, texts))
 
     @cached_property
     def _columns(self) -> Array:
-        """By hash: its column plus 1, or 0 if it has none."""
-        columns = np.zeros(1 << HASH_BITS, np.int32)
-        columns[self.hashes] = np.arange(1, len(self.hashes) + 1)
-        return columns
-
-    def _known(self, hashed: sparse.csr_array) -> sparse.csr_array:
-        columns = self._columns[hashed.indices]
-        known = np.flatnonzero(columns)
-        starts = np.searchsorted(known, hashed.indptr).astype(np.int32)
-        return sparse.csr_array((hashed.data[known], columns[known] - 1, starts), (hashed.shape[0], len(self.hashes)))
-
-    def _weighted(self, counts: sparse.csr_array) -> sparse.csr_array:
-        vectors = self._known(counts)
-        values = (1 + np.log(vectors.data)) * self.weights[vectors.indices]
-        rows = np.repeat(np.arange(vectors.shape[0]), np.diff(vectors.indptr))
-        vectors.data = values / np.sqrt(np.bincount(rows, values**2)).astype(np.float32)[rows]
-        return vectors
+        return column_table(self.hashes)
 
 
 @dataclass(frozen=True)
@@ -95,7 +78,11 @@ class _Rows:
         return len(self.texts), len(self.ngrams.hashes)
 
     def __getitem__(self, rows: Array | slice) -> sparse.csr_array:
-        return self.ngrams.vectors(self.texts[rows] if isinstance(rows, slice) else [self.texts[row] for row in rows])
+        return self.ngrams.vectors(texts_at(self.texts, rows))
+
+
+def texts_at(texts: Sequence[str], rows: Array | slice) -> Sequence[str]:
+    return texts[rows] if isinstance(rows, slice) else [texts[row] for row in rows]
 
 
 def hashed_counts(texts: Sequence[str]) -> sparse.csr_array:
@@ -124,11 +111,31 @@ def hashed_counts(texts: Sequence[str]) -> sparse.csr_array:
     return sparse.csr_array((counts.astype(np.float32), hashes, starts), shape=(len(texts), 1 << HASH_BITS))
 
 
-def steps(texts: Sequence[str], characters: int = STEP_CHARACTERS) -> Iterator[Sequence[str]]:
-    """The texts in order, cut into one or more runs of about this many characters."""
-    run = np.cumsum([len(text) + 10 for text in texts]) // characters
-    cuts = [0, *(np.flatnonzero(np.diff(run)) + 1).tolist(), len(texts)]
-    return (texts[start:end] for start, end in pairwise(cuts))
+def column_table(hashes: Array) -> Array:
+    """By hash: its place among these, counted from 1, or 0 if it has none."""
+    table = np.zeros(1 << HASH_BITS, np.int32)
+    table[hashes] = np.arange(1, len(hashes) + 1)
+    return table
+
+
+def selected(hashed: sparse.csr_array, table: Array, width: int) -> sparse.csr_array:
+    """The `width` columns of a `column_table`, in a time that depends only on the stored values."""
+    columns = table[hashed.indices]
+    known = np.flatnonzero(columns)
+    starts = np.searchsorted(known, hashed.indptr).astype(np.int32)
+    return sparse.csr_array((hashed.data[known], columns[known] - 1, starts), (hashed.shape[0], width))
+
+
+def _tfidf(counts: sparse.csr_array, weights: Array) -> sparse.csr_array:
+    """In place. `weights` has one number for each stored count."""
+    values = (1 + np.log(counts.data)) * weights
+    rows = np.repeat(np.arange(counts.shape[0]), np.diff(counts.indptr))
+    counts.data = values / np.sqrt(np.bincount(rows, values**2)).astype(np.float32)[rows]
+    return counts
+
+
+def _stepwise(texts: Sequence[str]) -> Iterator[sparse.csr_array]:
+    return (hashed_counts(texts[run]) for run in runs(texts, STEP_CHARACTERS))
 
 
 def _thinned(text: str) -> str:

@@ -2,7 +2,7 @@
 
 import os
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -17,17 +17,22 @@ MOST_THREADS = 4
 """How many images are held at their full size at once."""
 
 
-def read_square(path: Path, side: int) -> Array | str:
-    """(side, side, 3) bytes of the whole image as a viewer shows it, or the reason why it cannot be read."""
+def read_picture(path: Path, side: int) -> Image.Image | str:
+    """The image in RGB as a viewer shows it, or the reason why it cannot be read.
+
+    A JPEG is decoded at down to an eighth of its size, but with no side shorter than `side`.
+    """
     try:
         if not path.is_file():
             return f"{path} is missing, or is no file"
+        Image.init()
         with Image.open(path, formats=[name for name in FORMATS if name in Image.OPEN]) as image:
             if image.width * image.height > limits.IMAGE_PIXELS:
                 raise Image.DecompressionBombError
-            image.draft("RGB", (side, side))  # a JPEG is then decoded at down to an eighth of its size
+            image.draft("RGB", (side, side))
+            image.load()
             ImageOps.exif_transpose(image, in_place=True)
-            return np.asarray(_rgb(image).resize((side, side), Image.Resampling.BICUBIC, reducing_gap=3))
+            return _rgb(image)
     except Image.DecompressionBombError:
         return f"{path} is past the limit of {limits.IMAGE_PIXELS:,} pixels"
     except UnidentifiedImageError:
@@ -36,15 +41,28 @@ def read_square(path: Path, side: int) -> Array | str:
         return f"{path} cannot be read: {error}"
 
 
-def read_squares(paths: Sequence[Path], side: int, batch: int) -> Iterator[list[Array | str]]:
-    """`read_square` of each path, in lists of `batch`."""
-    Image.init()
+def read_square(path: Path, side: int) -> Array | str:
+    """(side, side, 3) bytes of the whole image, or the reason why it cannot be read."""
+    if isinstance(image := read_picture(path, side), str):
+        return image
+    return np.asarray(image.resize((side, side), Image.Resampling.BICUBIC, reducing_gap=3))
+
+
+def read_squares(paths: Mapping[int, Path], side: int, batch: int) -> Iterator[dict[int, Array]]:
+    """The readable ones of each `batch` of paths, under the same keys."""
+    keys = list(paths)
     with ThreadPoolExecutor(min(MOST_THREADS, os.cpu_count() or 1)) as pool:
-        for start in range(0, len(paths), batch):
-            with warnings.catch_warnings():
-                warnings.simplefilter("ignore")  # about odd metadata, and sizes that are within our own limit
-                squares = list(pool.map(lambda path: read_square(path, side), paths[start : start + batch]))
-            yield squares
+        for part in (keys[start : start + batch] for start in range(0, len(keys), batch)):
+            with warnings.catch_warnings(action="ignore"):  # about odd metadata, and sizes within our own limit
+                squares = list(pool.map(lambda key: read_square(paths[key], side), part))
+            yield {key: square for key, square in zip(part, squares, strict=True) if not isinstance(square, str)}
+
+
+def fault_of(path: Path) -> str | None:
+    """Why the file cannot be read as an image, or `None` if it can."""
+    with warnings.catch_warnings(action="ignore"):
+        square = read_square(path, 1)
+    return square if isinstance(square, str) else None
 
 
 def _rgb(image: Image.Image) -> Image.Image:

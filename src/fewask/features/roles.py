@@ -18,7 +18,7 @@ from fewask.core.errors import FewaskError, unknown_name
 LISTED = ""
 """The name of the only column of items that were given as a list."""
 _IMAGE_NAME = re.compile(r"\.(jpe?g|png|webp|gif|bmp|tiff?|avif|p[pgb]m)$", re.IGNORECASE)
-_WORD = re.compile(r"[\u2e80-\ud7ff]{1,2}|[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff]{1,5}|\b[^\W\d_]+\b")
+_WORD = re.compile(r"[\u2e80-\ud7ff]{1,2}|[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff]{1,5}|[^\W\d_][^\s\u2e80-\ud7ff]*")
 """A word, or as many characters as make one in scripts that are written without spaces."""
 
 
@@ -100,7 +100,7 @@ def _plan_frame(frame: pd.DataFrame, named: list[str]) -> Roles:
         return Roles()  # the table's own check names the column
     texts, images = [], []
     for name, (_, column) in zip(names, frame.items(), strict=True):
-        cells = _sample(column) if column.dtype.kind in "OU" and column.dtype != "category" else []
+        cells = _sample(column) if column.dtype.kind in "OU" else []
         if name in named:
             texts.append(name)
         elif cells and _are_images(cells):

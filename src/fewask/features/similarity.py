@@ -7,9 +7,8 @@ import numpy as np
 from scipy import sparse
 
 from fewask.core.arrays import Array
-from fewask.features.ngrams import Ngrams
-from fewask.features.supplied import unit_rows
-from fewask.features.views import View
+from fewask.features.ngrams import Ngrams, column_table, selected, texts_at
+from fewask.features.views import View, unit_rows
 from fewask.features.wording import Phrase, words_of
 
 Similarity: TypeAlias = Callable[[Array], Array]
@@ -30,10 +29,11 @@ def by_meaning(view: View, neutral: Array, labels: Array) -> Similarity:
     return lambda rows: unit_rows(view.vectors(rows) - neutral) @ targets
 
 
-def by_spelling(view: View, ngrams: Ngrams, phrases: Sequence[Phrase]) -> Similarity | None:
+def by_spelling(texts: Sequence[str], ngrams: Ngrams, phrases: Sequence[Phrase]) -> Similarity | None:
     """Over a label's words, the rare ones most: the cosine of text and word, times the square of the share found.
 
     The share is of the word's n-grams, so `refunds` matches `refund` well, and `fund` hardly.
+    It reads the texts and not their view, which drops the rarest words: the very ones of a rare label.
     """
     position: dict[str, int] = {}
     cells = {
@@ -42,19 +42,23 @@ def by_spelling(view: View, ngrams: Ngrams, phrases: Sequence[Phrase]) -> Simila
         for text, weight in ((description, DESCRIPTION_WEIGHT), (own, 1.0))
         for word in words_of(text)
     }
-    words, rarity = ngrams.words(list(position))
-    if not words.nnz:
+    if not cells:
         return None
+    words = sparse.vstack(list(ngrams.hashed(list(position))), format="csr")
+    rarity = np.full(len(position), 1e-3)  # of a word's rarest n-gram
+    np.maximum.at(rarity, words.tocoo().row, ngrams.weight_of(words.indices) - 1)
     word, label = np.array(list(cells)).T
     weights = np.array(list(cells.values())) * rarity[word]
     weights /= np.sqrt(np.bincount(label, weights**2))[label]
     owners = sparse.csr_array((weights.astype(np.float32), (word, label)), shape=(len(position), len(phrases)))
-    columns = sparse.csr_array(words.T)
+    used = np.unique(words.indices)
+    table = column_table(used)
+    columns = sparse.csr_array(selected(words, table, len(used)).T)
     shares = columns.power(2)
 
     def similarity(rows: Array) -> Array:
-        texts = sparse.csr_array(view.vectors(rows))
-        return ((texts @ columns) * (texts.sign() @ shares).power(2) @ owners).toarray()
+        found = (selected(part, table, len(used)) for part in ngrams.hashed(texts_at(texts, rows)))
+        return np.vstack([((part @ columns) * (part.sign() @ shares).power(2) @ owners).toarray() for part in found])
 
     return similarity
 

@@ -12,8 +12,7 @@ from fewask.core.arrays import Array
 from fewask.core.errors import FewaskError, unknown_name
 from fewask.features.encoders import NONE, Encoder, lacking
 from fewask.features.roles import Roles
-from fewask.features.supplied import unit_rows
-from fewask.features.views import View
+from fewask.features.views import View, unit_rows
 from fewask.features.wording import Phrase, is_english, is_latin
 
 AUTO = "auto"
@@ -59,7 +58,7 @@ class Source:
         return View("embedding", vectors)
 
     def label_vectors(self, phrases: Sequence[Phrase], neutral: Array, device: str) -> Array | None:
-        """(labels, width) in the space of the view, less what they share, or `None` if the encoder cannot read the labels."""
+        """(labels, width) in the view's space, less what they share; `None` if the encoder cannot read them."""
         if self.encoder == NONE:
             return None
         encoder, parts = Encoder(self.encoder, device), [text for phrase in phrases for text in phrase]
@@ -120,7 +119,7 @@ def _names(encoder: Any) -> list[str]:
         folder = Path(name).expanduser()
         if isinstance(name, str) and name.casefold() in (AUTO, NONE):
             names.append(name.casefold())
-        elif folder.is_dir():
+        elif isinstance(name, PathLike) or folder.is_dir() or name.startswith((".", "~")):
             names.append(str(folder.resolve()))
         else:
             names.append(str(name))

@@ -9,7 +9,7 @@ from scipy import sparse
 
 from fewask.core.arrays import Array, blocks
 from fewask.core.errors import FewaskError, unknown_name
-from fewask.features.views import View
+from fewask.features.views import View, unit_rows
 
 
 def embedding_view(embeddings: Any, count: int, width: int | None = None) -> View:
@@ -23,13 +23,6 @@ def embedding_view(embeddings: Any, count: int, width: int | None = None) -> Vie
         if (rows := np.flatnonzero(np.isinf(data[block]).any(axis=1))).size:
             raise FewaskError(f"The embedding in row {block.start + rows[0]} is infinite. Give finite numbers.")
     return View("embedding", data, np.nan_to_num, unit_rows)
-
-
-def unit_rows(vectors: Array) -> Array:
-    """float32 rows of length 1. A row of zeros stays."""
-    vectors = vectors.astype(np.promote_types(vectors.dtype, np.float32), copy=False)
-    lengths = np.sqrt(np.einsum("ij,ij->i", vectors, vectors))[:, None]
-    return (vectors / np.where(lengths > 0, lengths, 1)).astype(np.float32, copy=False)
 
 
 def prior_rows(prior: Any, count: int, names: Sequence[str]) -> Callable[[Array], Array]:

@@ -74,6 +74,13 @@ class Featurizer(Protocol):
     def state(self) -> State: ...
 
 
+def unit_rows(vectors: Array) -> Array:
+    """float32 rows of length 1. A row of zeros stays."""
+    vectors = vectors.astype(np.promote_types(vectors.dtype, np.float32), copy=False)
+    lengths = np.sqrt(np.einsum("ij,ij->i", vectors, vectors))[:, None]
+    return (vectors / np.where(lengths > 0, lengths, 1)).astype(np.float32, copy=False)
+
+
 def _side_by_side(parts: list[Matrix]) -> Matrix:
     if len(parts) == 1:
         return parts[0]
