@@ -1,20 +1,43 @@
 """`fewask demo`."""
 
+import tempfile
 from pathlib import Path
 
 import click
 
 from fewask.cli import options
+from fewask.cli.label import open_page, page_options
 
 
 @click.command()
+@click.option("--label", is_flag=True, help="Answer the questions yourself, on the labelling page.")
+@page_options
 @options.seed_option
 @options.json_option
 @options.plot_option
 @options.device_option
-def demo(seed: int, as_json: bool, plot: Path | None, device: str) -> None:
+def demo(
+    label: bool, port: int | None, no_browser: bool, seed: int, as_json: bool, plot: Path | None, device: str
+) -> None:
     """Learn which digits are on a card from a few yes/no questions. It needs no files and no network."""
-    _simulated(seed, as_json, plot, device)
+    if label and (as_json or plot):
+        raise click.UsageError("--json and --plot report on the simulated person. Leave them out with --label.")
+    if label:
+        _on_the_page(port, no_browser, seed, device)
+    else:
+        _simulated(seed, as_json, plot, device)
+
+
+def _on_the_page(port: int | None, no_browser: bool, seed: int, device: str) -> None:
+    click.echo("Each card shows two handwritten digits. This project is deleted when you stop.", err=True)
+    from fewask.experiments.demo import card_images, digit_cards
+    from fewask.project import Project
+
+    cards, _ = digit_cards(seed=seed)
+    with tempfile.TemporaryDirectory(prefix="fewask-") as folder:
+        images, path = card_images(cards, Path(folder, "cards")), Path(folder, "Digit cards.fewask")
+        with Project(images, cards.labels, embeddings=cards.items, seed=seed, device=device, path=path) as project:
+            open_page(project, no_browser, port=port, device=device)
 
 
 def _simulated(seed: int, as_json: bool, plot: Path | None, device: str) -> None:
@@ -28,7 +51,8 @@ def _simulated(seed: int, as_json: bool, plot: Path | None, device: str) -> None
 
     options.show(simulate(*digit_cards(seed=seed), budget="10%", seed=seed, device=device), as_json, plot)
     click.echo(
-        "\nWith a labelled file of your own:  fewask simulate FILE --labels a,b,c\n"
+        "\nTo answer them yourself:           fewask demo --label\n"
+        "With a labelled file of your own:  fewask simulate FILE --labels a,b,c\n"
         "To label a new one:                fewask init PROJECT FILE --labels a,b,c",
         err=True,
     )

@@ -12,6 +12,7 @@ COMMANDS: dict[str, str] = {
     "demo": "fewask.cli.demo:demo",
     "example": "fewask.cli.example:example",
     "init": "fewask.cli.items:init",
+    "label": "fewask.cli.label:label",
     "answer": "fewask.cli.answer:answer",
     "ask": "fewask.cli.questions:ask",
     "tell": "fewask.cli.questions:tell",

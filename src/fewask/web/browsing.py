@@ -1,0 +1,106 @@
+"""Finding items in the pool, each with what is answered and predicted about it."""
+
+import time
+from collections.abc import Sequence
+from typing import Any, Literal
+
+import numpy as np
+
+from fewask.core.answers import NO, UNKNOWN, YES, Answers
+from fewask.core.arrays import Array, blocks
+from fewask.core.errors import FewaskError
+from fewask.project import Project
+from fewask.web.cards import cards_of, searched_texts
+from fewask.web.queue import Queue
+
+PAGE = 25
+SCAN_SECONDS = 2.0
+"""A search that has run this long gives what it has, and the page asks for the rest."""
+Among = Literal["all", "predicted", "answered", "mine", "yes", "no", "skipped"]
+
+
+def browse(
+    project: Project, queue: Queue, by: str, text: str, among: Among, label: int | None, after: int | None
+) -> dict[str, Any]:
+    """A page of the items that hold every word of `text`, or have it as their id; and the `after` of the next page.
+
+    With a `label` (its id), `all` is the items that have it, whether by an answer or by prediction.
+    """
+    place = None if label is None else place_of(project, label)
+    with project.frozen() as answers:
+        rows = _candidates(answers, by, among, place)
+    rows = rows[~np.isin(rows, list(project.pool.erased))]
+    if after is not None:
+        rows = rows[1 + np.argmax(rows == after) :] if after in rows else rows[:0]
+    found: list[int] = []
+    deadline, last = time.monotonic() + SCAN_SECONDS, None
+    for block in map(rows.__getitem__, blocks(len(rows), max(len(project.labels), 1024))):
+        hits = _matching(project, block, text)
+        if len(hits) and (among == "predicted" or (among == "all" and place is not None)):
+            yes = _shown(project, queue, hits)[1] & (among == "all" or np.isnan(project.known(hits)))
+            hits = hits[yes.any(axis=1) if place is None else yes[:, place]]
+        found += hits.tolist()
+        if len(found) > PAGE or (time.monotonic() > deadline and block[-1] != rows[-1]):
+            last = found[PAGE - 1] if len(found) > PAGE else int(block[-1])
+            break
+    return {"items": entries(project, queue, found[:PAGE]), "after": last}
+
+
+def entries(project: Project, queue: Queue, rows: Sequence[int]) -> list[dict[str, Any]]:
+    """Each item's card, with the labels that apply to it and those that someone has answered."""
+    if not rows:
+        return []
+    ids, aside, (proba, yes) = project.label_ids, project.pool.set_aside, _shown(project, queue, np.array(rows))
+    found = []
+    with project.frozen() as answers:
+        signs = answers.signs(np.array(rows))
+        for row, card in enumerate(cards_of(project, rows)):
+            votes = answers.votes(card["item"])
+            cells = [
+                {
+                    "label": ids[place],
+                    "known": None if signs[row, place] == UNKNOWN else bool(signs[row, place] == YES),
+                    "chance": round(float(proba[row, place]), 3) if yes[row, place] else None,
+                    "votes": [[by or "", said[place]] for by, said in votes.items() if place in said],
+                }
+                for place in sorted({*np.flatnonzero(yes[row]).tolist()}.union(*votes.values()))
+            ]
+            found.append({"card": card, "cells": cells, "set_aside": card["item"] in aside})
+    return found
+
+
+def place_of(project: Project, id: int) -> int:
+    """The position of the label with this id."""
+    if id not in (ids := project.label_ids):
+        raise FewaskError("That label was merged or removed meanwhile. Choose another.")
+    return ids.index(id)
+
+
+def _candidates(answers: Answers, by: str, among: Among, place: int | None) -> Array:
+    """The pool in its own order; answered items with the newest first."""
+    if among in ("all", "predicted"):
+        return np.arange(answers.size)
+    items, signs = answers.items[::-1], answers.values[::-1, slice(None) if place is None else [place]]
+    if among == "skipped":
+        rows = [i for i, labels in answers.skipped.items() if place is None or place in labels]
+        return np.array([i for i in rows[::-1] if (answers.signs(i)[list(answers.skipped[i])] == UNKNOWN).any()], int)
+    items = items[{"yes": signs == YES, "no": signs == NO}.get(among, signs != UNKNOWN).any(axis=1)]
+    return items[[(by or None) in answers.votes(item) for item in items.tolist()]] if among == "mine" else items
+
+
+def _matching(project: Project, rows: Array, text: str) -> Array:
+    if not (words := text.casefold().split()):
+        return rows
+    lines = map(str.casefold, searched_texts(project, rows))
+    holds = np.array([all(word in line for word in words) for line in lines])
+    return rows[holds | (rows == project.pool.positions([text.strip()])[0])]
+
+
+def _shown(project: Project, queue: Queue, rows: Array) -> tuple[Array, Array]:
+    """(rows, labels) probabilities, and where a label applies by an answer or by a prediction that may be shown.
+
+    Nothing is predicted for an item that is set aside, nor for one that is about to be asked: it would sway the answer.
+    """
+    proba, known = project.predict_proba(rows=rows), project.known(rows)
+    hidden = np.isin(rows, [*project.pool.set_aside, *(ticket["item"] for ticket in queue.tickets())])
+    return proba, np.where(np.isnan(known), project.decide(proba) & ~hidden[:, None], known == 1)

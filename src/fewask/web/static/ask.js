@@ -1,0 +1,177 @@
+// The question view: the item, what is asked about it, and the keys that answer.
+import { cardContent } from "./card.js";
+import { button, fill, h, key } from "./dom.js";
+import * as flow from "./flow.js";
+import { pickLabel } from "./picker.js";
+import { crumbs, project } from "./project.js";
+import { Sheet } from "./sheet.js";
+
+const DIGITS = "1234567890";
+const stage = h("div.stage");
+const last = h("p.last", { role: "status" });
+const undoButton = button(".quiet", undo, key("U"), "Undo");
+const view = h("div.ask", stage, h("div.foot", last, undoButton));
+let sheet = null;
+let rows = new Map();
+let added = null;
+let confirmButton = null;
+let lastAsked = "";
+
+export function show(main) {
+  fill(main, view);
+  flow.watch(render, renderLast);
+  focusFirst();
+}
+
+export const hide = () => flow.watch(null, null);
+
+/** Whether the key was one of this view's. */
+export function press(name, event) {
+  if (name === "u" || name === "backspace") return undo(), true;
+  if (!sheet) return false;
+  const several = sheet.asked.length > 1;
+  const step = { arrowdown: 1, arrowup: -1 }[name];
+  const numbered = sheet.asked[DIGITS.indexOf(name)];
+  if (name === "y" || name === "arrowright") decide(true);
+  else if (name === "n" || name === "arrowleft") decide(false);
+  else if (name === "s") submit(null);
+  else if (name === "/") volunteer();
+  else if (several && name === "enter" && !event.target.closest("button, a")) confirm();
+  else if (several && step) rows.get(sheet.asked[sheet.asked.indexOf(pointed()) + step])?.focus();
+  else if (several && numbered) toggle(numbered);
+  else return false;
+  return true;
+}
+
+/** Keys that move rather than answer may repeat while held. */
+export const repeats = (name) => name === "arrowdown" || name === "arrowup";
+
+const pointed = () => sheet.asked.find((label) => rows.get(label) === document.activeElement) ?? sheet.open[0] ?? sheet.asked[0];
+const anyYes = () => [...sheet.marks.values()].includes(true);
+const mustChoose = () => project.single && sheet.asked.length === project.labels.size;
+
+/** Yes or no to the label in focus. The last one answers the question. */
+function decide(value) {
+  const label = pointed();
+  sheet.mark(label, value);
+  if (!sheet.open.length) return confirm();
+  rows.get(sheet.open.find((next) => next.order > label.order) ?? sheet.open[0]).focus();
+  renderMarks();
+}
+
+function toggle(label) {
+  if (sheet.marks.get(label)) sheet.clear(label);
+  else sheet.mark(label, true);
+  if (project.single) return confirm();
+  rows.get(label)?.focus();
+  renderMarks();
+}
+
+function volunteer() {
+  const opened = sheet;
+  pickLabel("Another label that applies", (label) => {
+    if (sheet !== opened) return;
+    sheet.mark(label, true);
+    if (project.single || (sheet.asked.length === 1 && !sheet.open.length)) return confirm();
+    rows.get(label)?.scrollIntoView({ block: "nearest" });
+    renderMarks();
+  });
+}
+
+function confirm() {
+  if (!mustChoose() || anyYes()) submit(false);
+  else renderMarks();
+}
+
+const submit = (rest) => flow.answer(sheet.answers(rest));
+
+function undo() {
+  if (sheet?.back()) {
+    renderMarks();
+    rows.get(sheet.open[0])?.focus();
+  } else flow.undo();
+}
+
+function render(question, pause) {
+  sheet = question && new Sheet(question.labels);
+  rows = new Map();
+  if (!question) return fill(stage, paused(pause));
+  const { card } = question;
+  const item = h("article.item", { tabIndex: 0, "aria-label": "Item", "data-item": card.item },
+    h("p.id", h("bdi", card.id)), cardContent(card));
+  added = h("ul.chips", { "aria-label": "Labels that you added" });
+  confirmButton = null;
+  const panel = h("section.question", { "aria-labelledby": "asked", "data-ticket": question.ticket },
+    sheet.asked.length > 1 ? severalLabels() : oneLabel(sheet.asked[0]),
+    h("div.more", button(".quiet", volunteer, key("/"), "Add another label"), added),
+    question.why ? h("p.why", h("strong", "Why this one? "), question.why) : null);
+  panel.classList.toggle("switched", lastAsked !== (lastAsked = question.labels.join()));
+  fill(stage, item, panel);
+  renderMarks();
+  if (scrollY) scrollTo(0, 0);
+  focusFirst();
+}
+
+function focusFirst() {
+  const target = rows.get(sheet?.asked[0]) ?? stage.querySelector(".item");
+  if (!document.querySelector("dialog[open]")) target?.focus({ preventScroll: true });
+}
+
+const skipButton = () => button(".skip", () => submit(null), key("S"), "Skip");
+
+function oneLabel(label) {
+  return [
+    h("div.one",
+      h("p.lead", "Does this label apply?"),
+      h("h2", { id: "asked" }, crumbs(label), h("bdi.name", label.short)),
+      label.description ? h("p.about", { dir: "auto" }, label.description) : null),
+    h("div.actions", button(".yes", () => decide(true), key("Y"), "Yes"), button(".no", () => decide(false), key("N"), "No"), skipButton()),
+  ];
+}
+
+/** The asked labels as a tree. Labels over them that are not asked stand as headings. */
+function severalLabels() {
+  const places = new Map(sheet.asked.map((label, at) => [label, at]));
+  const shown = [...new Set(sheet.asked.flatMap((label) => [...label.path, label]))];
+  const row = (label) => {
+    const style = { "--depth": Math.min(label.path.length, 8) };
+    if (!places.has(label)) return h("li.heading", { style }, h("bdi", label.short));
+    const box = h("input", { type: "checkbox", onchange: () => toggle(label) });
+    const digit = DIGITS[places.get(label)];
+    rows.set(label, box);
+    return h("li", { style }, h("label.row", box,
+      h("span.words", h("bdi.name", label.short), label.description ? h("span.about", { dir: "auto" }, label.description) : null),
+      digit ? key(digit) : null));
+  };
+  if (!mustChoose()) confirmButton = button(".yes", confirm);
+  return [
+    h("h2.lead", { id: "asked" }, project.single ? "Which one applies?" : "Which of these apply?"),
+    h("ul.tree", { className: project.single ? "tree single" : "tree" }, shown.map(row)),
+    h("div.actions", confirmButton, skipButton()),
+  ];
+}
+
+function renderMarks() {
+  for (const [label, box] of rows) {
+    box.checked = sheet.marks.get(label) === true;
+    box.parentElement.classList.toggle("denied", sheet.marks.get(label) === false);
+  }
+  const chip = (label) => h("li", button(".chip.is-yes", () => toggle(label), h("bdi", label.name), h("span", { "aria-label": "remove", role: "img" }, "×")));
+  fill(added, sheet.added.map(chip));
+  const ticked = sheet.asked.filter((label) => sheet.marks.get(label)).length;
+  if (confirmButton) fill(confirmButton, key("Enter"), ticked ? `Only ${ticked === 1 ? "this one" : `these ${ticked}`}` : "None of these");
+}
+
+function paused({ state, problem }) {
+  const panel = (title, ...text) => h("section.pause", h("h2", title), text);
+  const onward = h("p", h("a", { href: "#progress" }, "See the progress, and export the labels"));
+  if (problem) return panel("No new questions can be chosen", h("p.error", problem), h("p", "Your answers are saved."));
+  if (state === "done") return panel("Nothing is left to ask", onward);
+  if (state === "others") return panel("Nothing is left for you", h("p", "The last questions are for other people."), onward);
+  return h("section.pause.waiting", h("p", state === "learning" ? "Choosing the next questions…" : "Waiting for the server…"));
+}
+
+function renderLast({ text, state, turns }) {
+  fill(last, text && [h(`span.state.${state}`, { saved: "Saved", saving: "Saving…", refused: "Not saved" }[state]), h("span.said", text)]);
+  undoButton.hidden = !turns && !text;
+}

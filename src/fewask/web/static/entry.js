@@ -1,0 +1,78 @@
+// One item in a list, with its labels as chips that open for correcting.
+import { cardContent } from "./card.js";
+import { button, counted, dialog, fill, h, key, notify, percent } from "./dom.js";
+import { pickLabel } from "./picker.js";
+import { project } from "./project.js";
+import { call, send } from "./server.js";
+
+const SHOWN_NOES = 6;
+const WORDS = { true: "yes", false: "no", null: "skipped" };
+
+export const personName = (by) => by || "Unnamed";
+export const votesLine = (votes) => votes.map(([by, value], at) => [at ? " · " : "", h("bdi", personName(by)), `: ${WORDS[value]}`]);
+
+export function entryView(entry, { words }) {
+  const { card } = entry;
+  const chips = h("ul.chips", { "aria-label": "Labels" });
+  let all = false;
+
+  async function tell(label, value) {
+    chips.ariaBusy = "true";
+    const saved = await send("answer", { item: card.item, said: [[label.id, value]] }).done;
+    if (saved) notify(["Saved: ", WORDS[value], " to ", h("bdi", label.name), "."], 3);
+    entry = await call(`items/${card.item}`).catch(() => entry);
+    const focused = chips.contains(document.activeElement);
+    chips.ariaBusy = null;
+    render();
+    if (focused) (chips.querySelector(`[data-label="${label.id}"]`) ?? chips.querySelector("button")).focus();
+  }
+
+  function correct(label, cell) {
+    const answer = (value) => () => {
+      box.close();
+      tell(label, value);
+    };
+    const keys = { y: answer(true), n: answer(false) };
+    const box = dialog("Does this label apply?",
+      h("p.big", h("bdi.name", label.name)),
+      label.description ? h("p.about", { dir: "auto" }, label.description) : null,
+      cell.votes.length > 0 && h("p.hint", votesLine(cell.votes)),
+      h("div.actions", button(".yes", keys.y, key("Y"), "Yes"), button(".no", keys.n, key("N"), "No"), button(".skip", () => box.close(), key("Esc"), "Leave")));
+    box.onkeydown = (event) => {
+      const chosen = !event.ctrlKey && !event.metaKey && keys[event.key.toLowerCase()];
+      if (chosen) event.preventDefault(), chosen();
+    };
+  }
+
+  function chip(cell) {
+    const label = project.labels.get(cell.label);
+    const disputed = [true, false].every((side) => cell.votes.some(([, value]) => value === side));
+    const [kind, note] =
+      cell.known !== null ? [WORDS[cell.known], disputed ? "disputed" : cell.votes.some(([, value]) => value !== null) ? "" : "implied"]
+      : cell.chance !== null ? ["guess", percent(cell.chance)] : ["skipped", "skipped"];
+    const spoken = { yes: "Yes: ", no: "No: ", guess: "Predicted: ", skipped: "" }[kind];
+    const control = button(`.chip.is-${kind}`, () => correct(label, cell), h("span.spoken", spoken), h("bdi", label.name), note ? h("small", note) : null);
+    control.dataset.label = label.id;
+    return h("li", control);
+  }
+
+  function render() {
+    const cells = entry.cells.filter((cell) => project.labels.has(cell.label));
+    const noes = cells.filter((cell) => cell.known === false);
+    const guesses = cells.filter((cell) => cell.known === null).sort((a, b) => b.chance - a.chance);
+    const folded = all ? 0 : Math.max(0, noes.length - SHOWN_NOES);
+    const unfold = () => {
+      all = true;
+      render();
+      chips.querySelectorAll(".is-no")[SHOWN_NOES].focus();
+    };
+    fill(chips,
+      [...cells.filter((cell) => cell.known), ...guesses, ...noes.slice(0, noes.length - folded)].map(chip),
+      folded > 0 && h("li", button(".link", unfold, counted(folded, "more no").replace(/nos$/, "noes"))),
+      h("li", button(".link", () => pickLabel("Another label that applies", (label) => tell(label, true)), "Add a label")));
+  }
+
+  render();
+  const aside = entry.set_aside && " · set aside, because it is empty or cannot be read";
+  return h("li.entry", { "data-item": card.item }, h("p.id", h("bdi", card.id), aside), cardContent(card, { brief: true, words }), chips);
+}

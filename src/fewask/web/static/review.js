@@ -1,0 +1,2 @@
+// The review view.
+export function show() {}
