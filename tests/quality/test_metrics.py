@@ -79,3 +79,19 @@ def test_single_label_accuracy_counts_items():
 def test_bad_input_is_refused(truth, scores):
     with pytest.raises(FewaskError):
         evaluate(truth, scores)
+
+
+def test_severity_on_champs_worked_case():
+    edges = [(0, 1), (0, 7), (1, 2), (1, 3), (1, 4), (3, 5), (3, 6), (7, 8), (7, 9), (9, 10), (9, 11)]
+    labels = Labels([str(n) for n in range(12)], {str(child): str(parent) for parent, child in edges})
+    truth = np.isin(np.arange(12), [0, 1, 2, 3, 6, 7, 9])[None]
+    scores = evaluate(truth, truth | np.isin(np.arange(12), [8, 10]), labels=labels)
+    assert scores["severity"] == pytest.approx((2 / 6 + 1 / 6) / 2)
+    assert np.isnan(evaluate(truth, truth, labels=labels)["severity"])
+
+
+def test_hierarchical_f1_gives_credit_for_a_sibling():
+    labels = Labels(["animal", "cat", "dog", "car"], {"cat": "animal", "dog": "animal"})
+    truth = [[1, 1, 0, 0]]
+    assert evaluate(truth, truth, [[0, 0, 1, 0]], labels)["hierarchical_f1"] == 0.5
+    assert evaluate(truth, truth, [[0, 0, 0, 1]], labels)["hierarchical_f1"] == 0

@@ -7,6 +7,8 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from fewask.cli.reading import reading_options, take_reading
+
 if TYPE_CHECKING:
     from fewask.core.dataset import Dataset
     from fewask.experiments.results import Result
@@ -38,10 +40,6 @@ def split_list(text: str) -> list[str]:
     return [entry.strip() for entry in entries if entry.strip()]
 
 
-def _names(_context: click.Context, _option: click.Parameter, values: tuple[str, ...]) -> list[str]:
-    return [name.strip() for value in values for name in value.split(",")]
-
-
 def _rates(_context: click.Context, _option: click.Parameter, text: str) -> list[float]:
     try:
         return [float(rate.removesuffix("%")) / (100 if rate.endswith("%") else 1) for rate in split_list(text)]
@@ -68,27 +66,10 @@ plot_option = click.option(
     help="Save the curves as PNG, SVG or PDF.",
 )
 
-_READING: dict[str, dict[str, Any]] = {
-    "labels": {"help": "A label file, names or columns (a,b,c or first:last), or the column that lists them."},
-    "text": {"multiple": True, "help": "A column of text. Repeat it for several."},
-    "image": {"help": "The column of image paths."},
-    "id": {"help": "The column of ids, which is never learned from."},
-    "group": {"help": "A column whose equal values stay on one side of a split."},
-    "ignore": {"multiple": True, "callback": _names, "help": "Columns not to learn from."},
-    "label_column": {"help": "The column that lists each row's labels."},
-    "single": {"is_flag": True, "help": "Exactly one label applies to each item."},
-    "partial": {"is_flag": True, "help": "A label that a row does not list is unknown."},
-    "empty": {"type": click.Choice(["unknown", "no"]), "help": "What an empty label cell means."},
-    "encoding": {"help": "The file's text encoding."},
-    "separator": {"help": "The character between columns."},
-    "sheet": {"help": "The sheet of a workbook."},
-    "header": {"type": int, "help": "The row that names the columns, or 0 for none."},
-    "decimal": {"type": click.Choice([".", ","]), "help": "The decimal mark."},
-    "dates": {"type": click.Choice(["dmy", "mdy"]), "help": "The order within dates."},
-}
 data_options = stacked(
     click.option("--test-size", default="30%", help="The part to hold out where there is no test file."),
-    *(click.option(f"--{name.replace('_', '-')}", **settings) for name, settings in _READING.items()),
+    click.option("--labels", help="A label file, the names or columns (a,b,c or first:last), or one column of names."),
+    reading_options(),
     click.option("--encoder", help="The model that encodes texts or images."),
     device_option,
 )
@@ -113,10 +94,18 @@ def read_parts(settings: dict[str, Any], *files: tuple[Path, Path | None]) -> li
     """Each file with its test file. Takes the options about reading, and those left unset, out of `settings`."""
     from fewask.formats import read_split
 
-    reading = {name: value for name in _READING if (value := settings.pop(name)) not in (None, (), [])}
+    labels, reading = settings.pop("labels"), take_reading(settings)
     for name in [name for name, value in settings.items() if value is None]:
         del settings[name]
-    return [read_split(data, test, **reading) for data, test in files]
+    parts = [read_split(data, test, labels, **reading) for data, test in files]
+    # Beside other columns, one that the user calls text stays text even if it looks like a category.
+    if texts := [name for name in reading.get("text", ()) if all(name in _columns(data) for data, _ in parts)]:
+        settings["text"] = texts
+    return parts
+
+
+def _columns(data: "Dataset") -> Any:
+    return getattr(data.items, "columns", ())
 
 
 def show(result: "Result", as_json: bool, plot: Path | None) -> None:

@@ -5,7 +5,6 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Iterable
 from functools import wraps
-from itertools import product
 from pathlib import Path
 from typing import IO, TYPE_CHECKING, Any, ParamSpec, TypeVar
 
@@ -16,7 +15,7 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator, StrMethodFormatter
 
-from fewask.experiments.statistics import BASELINE, RANDOM, interval
+from fewask.experiments.statistics import BASELINE, RANDOM
 from fewask.quality.metrics import METRICS
 
 if TYPE_CHECKING:
@@ -27,6 +26,7 @@ P, T = ParamSpec("P"), TypeVar("T")
 _COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#6A3D9A", "#8C510A")
 """The first six are Okabe and Ito's, which stay apart for colour-blind readers. Markers part them in print."""
 _REFERENCES = {RANDOM: {"color": "#8A8A8A", "linestyle": "--"}, BASELINE: {"color": "#111111", "linestyle": ":"}}
+_FAINT = {"color": "#C4C4C4", "linewidth": 0.8, "zorder": 1}
 _STYLE = {
     "axes.grid": True,
     "axes.spines.right": False,
@@ -88,20 +88,24 @@ def result_figure(result: Result) -> Figure:
 
 
 @_styled
-def curves_figure(curves: pd.DataFrame, metric: str, axis: str) -> Figure:
-    """A panel a set: each strategy's mean over the seeds against one of `AXES`, in its 95% interval."""
-    styles, sets = _styles(curves["strategy"].unique()), curves.groupby("set", sort=False)
+def curves_figure(curves: pd.DataFrame, order: Iterable[str], metric: str, axis: str) -> Figure:
+    """A panel a set: each strategy's mean over the seeds against one of `AXES`, ± its standard error.
+
+    Where there are more strategies than colours, the last in `order` are drawn faintly.
+    """
+    styles, sets = _styles(order), curves.groupby("set", sort=False)
     columns = min(sets.ngroups, 2 if sets.ngroups == 4 else 3)
     rows, width = math.ceil(sets.ngroups / columns), (7, 9, 10.5)[columns - 1]
-    height = rows * (3.8, 3, 2.8)[columns - 1] + 0.25 * math.ceil(len(styles) / 4)
+    height = rows * (3.8, 3, 2.8)[columns - 1] + 0.25 * min(3, math.ceil(len(styles) / 4))
     figure = Figure((width, height), layout="constrained")
     for number, (name, runs) in enumerate(sets):
         axes = figure.add_subplot(rows, columns, number + 1)
-        means = runs.groupby(["strategy", "step"]).agg(x=(axis, "mean"), y=(metric, "mean"), half=(metric, interval))
+        means = runs.groupby(["strategy", "step"]).agg(x=(axis, "mean"), y=(metric, "mean"), half=(metric, "sem"))
         for strategy, line in means.groupby("strategy"):
             axes.plot(line["x"], line["y"], **styles[strategy])
-            band = {"color": styles[strategy]["color"], "alpha": min(0.14, 0.7 / len(styles)), "linewidth": 0}
-            axes.fill_between(line["x"], line["y"] - line["half"], line["y"] + line["half"], **band)
+            if styles[strategy] is not _FAINT:
+                band = {"color": styles[strategy]["color"], "alpha": 0.12, "linewidth": 0}
+                axes.fill_between(line["x"], line["y"] - line["half"], line["y"] + line["half"], **band)
         axes.set(title=name, xlabel=AXES[axis], ylabel=METRICS[metric] if number % columns == 0 else "")
         _frame(axes, means)
     _legend(figure, styles)
@@ -109,9 +113,9 @@ def curves_figure(curves: pd.DataFrame, metric: str, axis: str) -> Figure:
 
 
 @_styled
-def ranks_figure(ranks: pd.Series, order: Iterable[str], difference: float | None) -> Figure:
+def ranks_figure(ranks: pd.Series, difference: float | None) -> Figure:
     """Mean ranks, best first. Two whose bars do not overlap differ by more than the critical difference."""
-    styles = _styles(order)
+    styles = _styles(ranks.index)
     figure = Figure((7, 0.8 + 0.27 * len(ranks)), layout="constrained")
     axes = figure.subplots()
     for row, (name, rank) in enumerate(ranks.items()):
@@ -134,17 +138,16 @@ def _frame(axes: Any, means: pd.DataFrame) -> None:
 
 
 def _styles(names: Iterable[str]) -> dict[str, dict[str, Any]]:
-    looks = list(product(("-", "-.", "--"), _COLOURS))
-    styles: dict[str, dict[str, Any]] = {}
-    for name in names:
-        number = len(styles.keys() - _REFERENCES.keys())
-        dashes, colour = looks[number % len(looks)]
-        own = {"color": colour, "linestyle": dashes, "marker": "os^DvPX"[number % 7], "zorder": 3 + 1 / (1 + number)}
-        styles[name] = dict(_REFERENCES.get(name, own))
-    return styles
+    looks = (
+        {"color": colour, "marker": marker, "zorder": 20 - number}
+        for number, (colour, marker) in enumerate(zip(_COLOURS, "os^DvPX<", strict=True))
+    )
+    return {name: _REFERENCES.get(name) or next(looks, _FAINT) for name in names}
 
 
 def _legend(figure: Figure, styles: dict[str, dict[str, Any]]) -> None:
+    if len(faint := [name for name, style in styles.items() if style is _FAINT]) > 1:
+        styles = {name: style for name, style in styles.items() if name not in faint} | {f"{len(faint)} others": _FAINT}
     columns = max(1, int(figure.get_figwidth() / (0.7 + 0.075 * max(map(len, styles)))))
     lines = [Line2D([], [], **style) for style in styles.values()]
     figure.legend(lines, list(styles), loc="outside lower center", ncols=min(columns, len(styles)), handlelength=2.6)

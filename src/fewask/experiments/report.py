@@ -57,12 +57,16 @@ def write_report(comparison: Comparison, folder: Path) -> None:
     every_curve = pd.concat([comparison.runs, curves[curves["strategy"] == BASELINE]])
     for name, table in {"curves": every_curve, "summary": comparison.summary, "tests": comparison.tests}.items():
         write_table(table, folder / f"{name}.csv")
+    found = tables(comparison)
+    order = found["overview"].cells.index
     own = {"answers": "answers", "items": "items_read"}.get(protocol.unit, "cost")
-    figures = {axis: curves_figure(curves, metric, axis) for axis in dict.fromkeys([own, "answers", "items_read"])}
+    figures = {
+        axis: curves_figure(curves, order, metric, axis) for axis in dict.fromkeys([own, "answers", "items_read"])
+    }
     for suffix in ("png", "pdf"):
         save_figure(figures[own], folder / f"curves.{suffix}")
     ranks, friedman = statistics.mean_ranks(comparison.summary, metric), statistics.friedman(comparison.summary)
-    chart = ranks_figure(ranks, curves["strategy"].unique(), friedman[1] if friedman else None) if len(ranks) else None
+    chart = ranks_figure(ranks, friedman[1] if friedman else None) if len(ranks) else None
     pages = jinja2.Environment(
         loader=jinja2.PackageLoader("fewask.experiments", "."), autoescape=True, undefined=jinja2.StrictUndefined
     )
@@ -74,7 +78,7 @@ def write_report(comparison: Comparison, folder: Path) -> None:
         figures={axis: _embedded(figure) for axis, figure in figures.items()},
         ranks=chart and _embedded(chart),
         friedman=friedman,
-        tables=tables(comparison),
+        tables=found,
         pairs=[name.removeprefix(PAIR) for name in comparison.runs["strategy"].unique() if name.startswith(PAIR)],
         saving_steps=", ".join(f"{step:.0%}" for step in SAVING_STEPS),
         version=version("fewask"),

@@ -73,7 +73,8 @@ class Result:
     def summary(self) -> dict[str, Any]:
         """Everything as plain data for JSON, with `None` for an undefined figure."""
         first, *others = self.runs
-        return _plain(self.facts | self._summary(first) | {"against": {name: self._summary(name) for name in others}})
+        more = {"by_label": self.by_label().to_dict("index"), "against": {name: self._summary(name) for name in others}}
+        return _plain(self.facts | self._summary(first) | more)
 
     def plot(self, path: str | Path) -> None:
         """Save the learning curve, and the F1, ROC and precision-recall curves, as PNG, SVG or PDF."""

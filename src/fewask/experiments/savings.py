@@ -25,9 +25,8 @@ def saving(costs: Array, scores: Array, rival_costs: Array, rival_scores: Array)
         return np.nan, False
     spent = costs[-1] * np.array(SAVING_STEPS)
     needed = [cost_to_reach(rival_costs, rival_scores, target) for target in np.interp(spent, costs, scores)]
-    paid = np.clip(
-        [rival_costs[-1] if cost is None else cost for cost in needed], rival_costs[rival_costs > 0][0], None
-    )
+    # A score that the rival has for nothing would make the whole mean 0, so it counts as a hundredth of the budget.
+    paid = np.clip([rival_costs[-1] if cost is None else cost for cost in needed], costs[-1] / 100, None)
     return float(np.exp(np.log(paid / spent).mean())), None in needed
 
 

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from fewask.core.device import resolve_device
 from fewask.core.errors import unknown_name
 from fewask.core.progress import progress_bar
 from fewask.experiments.protocol import Amount, Protocol
@@ -85,6 +86,7 @@ def split_settings(settings: dict[str, Any]) -> tuple[Protocol, dict[str, Any]]:
     rules, passed = [field.name for field in fields(Protocol)], ("device", "encoder", "text")
     for setting in settings.keys() - {*rules, *passed}:
         raise unknown_name("setting", setting, [*rules, *passed])
+    resolve_device(settings.get("device", "auto"))
     options = {name: settings[name] for name in passed if settings.get(name) is not None}
     return Protocol(**{name: settings[name] for name in rules if name in settings}), options
 

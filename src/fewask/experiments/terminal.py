@@ -10,6 +10,7 @@ import pandas as pd
 
 from fewask.core.arrays import Array
 from fewask.experiments.savings import cost_to_reach
+from fewask.experiments.trial import STAGES
 from fewask.quality.metrics import METRICS
 
 if TYPE_CHECKING:
@@ -30,11 +31,11 @@ def describe(result: Result) -> str:
     final = pd.DataFrame({name: curve.iloc[-1] for name, curve in curves.items()})
     shown = [*_SHOWN, *(() if result.labels.flat else _IN_TAXONOMY)]
     scores = final.loc[shown].map(lambda value: "-" if np.isnan(value) else f"{value:.3f}")
-    table = pd.concat([scores, final.loc[list(_COUNTS)].map("{:,.0f}".format)]).rename(index=METRICS | _COUNTS)
-    times = ", ".join(f"{stage} {seconds:.1f}" for stage, seconds in result.seconds().items())
-    return "\n\n".join(
-        [*parts, table.to_string(col_space=10), "\n".join([*_verdict(result, lines), f"Seconds: {times}."])]
-    )
+    seconds = pd.DataFrame({name: result.seconds(name) for name in curves}).reindex(STAGES).dropna(how="all")
+    times = seconds.fillna(0).map("{:.1f}".format).rename(index="Seconds {}".format)
+    table = pd.concat([scores, final.loc[list(_COUNTS)].map("{:,.0f}".format), times])
+    table = table.rename(index=METRICS | _COUNTS, columns="  {}".format)
+    return "\n\n".join([*parts, table.to_string(), *_verdict(result, lines)])
 
 
 def chart(lines: Mapping[str, tuple[Array, Array]], title: str, unit: str, width: int = 64, height: int = 13) -> str:
@@ -76,7 +77,7 @@ def _setting(result: Result) -> Iterator[str]:
     start = f", after {facts['start_items']:,} random items" if facts["start_items"] else ""
     yield (
         f"Strategy {facts['strategy']}, learner {facts['learner']}. Budget {facts['budget']:,.10g} {facts['unit']} "
-        f"({facts['budget'] / facts['full_cost']:.1%} of labelling the pool){start}."
+        f"({facts['budget'] / facts['full_cost'] * 100:.3g}% of labelling the pool){start}."
     )
     if any(facts["noise"].values()):
         yield "Wrong answers: " + ", ".join(f"{name} {rate * 100:g}%" for name, rate in facts["noise"].items()) + "."
@@ -90,6 +91,6 @@ def _verdict(result: Result, lines: Mapping[str, tuple[Array, Array]]) -> Iterat
     (behind, (costs, scores)), (ahead, curve) = sorted(lines.items(), key=lambda line: line[1][1][-1])
     if needed := cost_to_reach(*curve, scores[-1]):
         yield (
-            f"{METRICS[result.metric]} {scores[-1]:.3f} took {behind} {costs[-1]:,.0f} {result.facts['unit']}, "
-            f"and {ahead} about {needed:,.0f}: a saving of {costs[-1] / needed:.1f}x in this run."
+            f"In this run, {ahead} reached {METRICS[result.metric]} {scores[-1]:.3f} with about {needed:,.0f} "
+            f"{result.facts['unit']}; {behind} needed {costs[-1]:,.0f}, or {costs[-1] / needed:.1f} times as many."
         )

@@ -13,8 +13,11 @@ from fewask.core.arrays import Array
 from fewask.core.dataset import Dataset
 from fewask.experiments.answerers import Crowd
 from fewask.experiments.protocol import Plan, Protocol
+from fewask.learners.registry import LEARNERS
 from fewask.project import Project
 from fewask.quality.metrics import evaluate
+
+STAGES = ("preparing", "choosing", "answering", "learning", "scoring")
 
 
 @dataclass
@@ -22,7 +25,7 @@ class Run:
     """One learning curve.
 
     points: at each stop, its `step` (a multiple of the budget), `cost`, `answers`, `items_read`, `seconds` and metrics.
-    seconds: the time of each stage. proba, decided: the last predictions for the test part.
+    seconds: the time of each of `STAGES`. proba, decided: the last predictions for the test part.
     """
 
     test: Dataset
@@ -135,5 +138,8 @@ def _project(trial: Trial, strategy: Any, learner: Any, run: Run) -> Project:
 
 
 def learner_name(learner: Any) -> str:
-    """A learner's name with its settings, or the class of an object."""
-    return learner if isinstance(learner, str) else type(learner).__name__
+    """A learner as the user named it; for an object, its registered name or else its class."""
+    if isinstance(learner, str):
+        return learner
+    home = f"{type(learner).__module__}:{type(learner).__name__}"
+    return next((name for name, path in LEARNERS.items() if path == home), type(learner).__name__)
