@@ -29,10 +29,14 @@ def association_loss(answered: Tensor, others: Tensor, same: Tensor) -> Tensor:
 
 
 def same_class(truth: Array) -> Array:
-    """(items, items): whether two items share a yes. Items with no yes are a class of their own."""
+    """(items, items): 1 where two items have the same yeses, and 0 where they share none.
+
+    In between it is their Jaccard index to the fourth power, so that one common label does not make a class of all.
+    """
     yes = (truth == 1).astype(np.float32)
-    none = ~yes.any(axis=1)
-    return (yes @ yes.T > 0) | (none[:, None] & none)
+    both, counts = yes @ yes.T, yes.sum(axis=1)
+    either = counts[:, None] + counts - both
+    return np.where(either > 0, both / np.maximum(either, 1), 1) ** 4
 
 
 def association_term(

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import sparse
+from scipy import linalg, sparse
 from scipy.special import logit, softmax
 
 from fewask.core.arrays import Array, Matrix, State
@@ -16,8 +16,12 @@ from fewask.learners.settings import number
 from fewask.learners.warm import WarmLearner
 
 MOST_STEPS = 500
-Loss = Callable[[Array], tuple[Array, Callable[[Array], Array]]]
-"""From scores (rows, labels) to the loss's slope in each, and to its curvature along a change of the scores."""
+AXES = 16
+"""The solver is preconditioned along so many main axes of the answered items."""
+SLACK = 0.1
+"""A step is long enough once the slope along it has fallen to this share."""
+Loss = Callable[[Array], tuple[Array, Array]]
+"""From scores (rows, labels) to the loss's slope and its curvature in each."""
 
 
 @dataclass
@@ -45,7 +49,7 @@ class LogisticLearner(WarmLearner[LinearModel]):
     """L2-regularised logistic regression: one a label on that label's answers, or multinomial for classes.
 
     C: the weight of the answers against the penalty, on features of about unit length.
-    tol: the solver stops once a label's gradient is this short. That also bounds the error in its weights.
+    tol: the solver stops once a label's gradient is about this short. Probabilities are then within about 0.01.
     """
 
     def __init__(self, C: float = 10.0, tol: float = 0.2) -> None:
@@ -72,15 +76,11 @@ class LogisticLearner(WarmLearner[LinearModel]):
         yes = (truth == 1).astype(np.float32)
         weight = np.float32(self.C) * (yes.sum(axis=1, keepdims=True) if self.labels.single else ~np.isnan(truth))
 
-        def binary(scores: Array) -> tuple[Array, Callable[[Array], Array]]:
-            p = _sigmoid(scores)
-            return weight * (p - yes), lambda change: weight * p * (1 - p) * change
+        def cross_entropy(scores: Array) -> tuple[Array, Array]:
+            p = softmax(scores, axis=1) if self.labels.single else _sigmoid(scores)
+            return weight * (p - yes), weight * p * (1 - p)
 
-        def multinomial(scores: Array) -> tuple[Array, Callable[[Array], Array]]:
-            p = softmax(scores, axis=1)
-            return weight * (p - yes), lambda change: weight * p * (change - (p * change).sum(axis=1, keepdims=True))
-
-        return multinomial if self.labels.single else binary
+        return cross_entropy
 
 
 class SvmLearner(LogisticLearner):
@@ -95,9 +95,9 @@ class SvmLearner(LogisticLearner):
     def _loss(self, truth: Array) -> Loss:
         signs = np.nan_to_num(2 * truth - 1)
 
-        def squared_hinge(scores: Array) -> tuple[Array, Callable[[Array], Array]]:
+        def squared_hinge(scores: Array) -> tuple[Array, Array]:
             weight = np.float32(2 * self.C) * (signs * scores < np.abs(signs))
-            return weight * (scores - signs), lambda change: weight * change
+            return weight * (scores - signs), weight
 
         return squared_hinge
 
@@ -116,7 +116,9 @@ def minimise(x: Matrix, weights: Array, offset: float, loss: Loss, tol: float, j
     scores = x @ weights + offset
     slope, curve = loss(scores)
     gradient = back @ slope + weights
-    direction, size = -gradient, dot(gradient, gradient)
+    flatten = _preconditioner(x, back, curve.mean(axis=None if joint else 0))
+    flat = flatten(gradient)
+    direction, size = -flat, dot(gradient, flat)
     for _ in range(MOST_STEPS):
         if not (active := size > tol**2).any():
             break
@@ -125,19 +127,31 @@ def minimise(x: Matrix, weights: Array, offset: float, loss: Loss, tol: float, j
         first = rise = dot(gradient, direction) * active
         step, low, high = np.zeros_like(size), np.full_like(size, -np.inf), np.full_like(size, np.inf)
         for _ in range(20):
-            if not (far := active & (np.abs(rise) > 0.1 * np.abs(first))).any():
+            if not (far := active & (np.abs(rise) > SLACK * np.abs(first))).any():
                 break
             low, high = np.where(rise < 0, step, low), np.where(rise < 0, high, step)
-            newton = step - rise / (dot(curve(change), change) + length)
+            newton = step - rise / (dot(curve * change, change) + length)
             step = np.where(far, np.where((low <= newton) & (newton <= high), newton, (low + high) / 2), step)
             slope, curve = loss(scores + step * change)
             rise = dot(slope, change) + pull + step * length
         weights += step * direction
         scores += step * change
         last, gradient = gradient, back @ slope + weights
-        size, last_size = dot(gradient, gradient), size
-        direction *= active * np.maximum(0, size - dot(gradient, last)) / np.maximum(last_size, 1e-30)
-        direction -= gradient
+        flat = flatten(gradient)
+        size, last_size = dot(gradient, flat), size
+        direction *= active * np.maximum(0, size - dot(flat, last)) / np.maximum(last_size, 1e-30)
+        direction -= flat
+
+
+def _preconditioner(x: Matrix, back: Matrix, curvature: Array) -> Callable[[Array], Array]:
+    """Undoes the Hessian, taken as I + curvature x'x, along the main axes of x. That saves most of the steps."""
+    probe = np.random.default_rng(0).standard_normal((x.shape[0], min(AXES, *x.shape)), np.float32)
+    axes = linalg.qr(back @ (x @ (back @ probe)), mode="economic", check_finite=False)[0]
+    image = x @ axes
+    spread, turn = linalg.eigh(image.T @ image, check_finite=False)
+    axes, steepness = axes @ turn, 1 + spread.clip(0)[:, None] * curvature
+    shrink = steepness[0] / steepness - 1
+    return lambda gradient: gradient + axes @ (shrink * (axes.T @ gradient))
 
 
 def _sigmoid(scores: Array) -> Array:

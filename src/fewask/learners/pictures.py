@@ -63,9 +63,10 @@ def _pixels(features: Features, rows: Array, shape: tuple[int, ...] | None) -> T
         return torch.tensor(flat, dtype=torch.float32).view(len(rows), *_folded(flat.shape[1], shape))
     if isinstance(items[0], Path):
         side = max(shape[1:]) if shape else SIDE
-        squares = (square for some in read_squares([items[row] for row in rows], side, SAMPLE) for square in some)
-        # The project has set unreadable files aside; they count as blank.
-        arrays = np.stack([np.zeros((side, side, 3), np.uint8) if isinstance(one, str) else one for one in squares])
+        arrays = np.zeros((len(rows), side, side, 3), np.uint8)  # an unreadable file, which is set aside, stays blank
+        for squares in read_squares({at: items[row] for at, row in enumerate(rows)}, side, SAMPLE):
+            for at, square in squares.items():
+                arrays[at] = square
     else:
         arrays = np.stack([np.asarray(items[row]) for row in rows])
     pixels = torch.tensor(arrays, dtype=torch.float32)
