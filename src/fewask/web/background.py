@@ -29,7 +29,7 @@ class Background:
         self._lock, self._numbers = threading.RLock(), itertools.count()
         self._process: subprocess.Popen[str] | None = None
         self._calls: dict[int, Future[Any]] = {}
-        self._refilling = self._closed = False
+        self.refilling = self._closed = False
         self._retry_at = 0.0
         self.problem: str | None = None
         """Why the last round of learning failed, if it did."""
@@ -51,8 +51,8 @@ class Background:
     def refill(self) -> None:
         """Have a round of learning run, unless one is under way or has just failed. Returns at once."""
         with self._lock:
-            if not (self._refilling or self._closed) and time.monotonic() >= self._retry_at:
-                self._refilling = True
+            if not (self.refilling or self._closed) and time.monotonic() >= self._retry_at:
+                self.refilling = True
                 self.call("refill").add_done_callback(self._refilled)
 
     def close(self) -> None:
@@ -67,7 +67,7 @@ class Background:
         error = future.exception()
         self.problem = error and str(error)
         with self._lock:
-            self._refilling, self._retry_at = False, time.monotonic() + RETRY_SECONDS * bool(error)
+            self.refilling, self._retry_at = False, time.monotonic() + RETRY_SECONDS * bool(error)
         if not error and (cards := future.result()):
             self._on_cards(cards)
             self.refill()  # people may have used up the round while it ran

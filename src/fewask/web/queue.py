@@ -21,10 +21,10 @@ from fewask.project import Project
 RECORD = "page/queue"
 HAND = 2
 """The question on a person's screen, and the next."""
-SPARE = 2
-"""Learning starts when fewer questions than this wait for each person, or fewer than went by during the last round."""
 ROUND = 12
-"""About how many questions one round asks for."""
+"""About how many questions one round asks for, unless people use up more than that while it runs."""
+MOST_SPARE = 100
+"""For each person who is present."""
 LEASE_SECONDS = 15 * 60
 """The questions of a person who has been away for this long go to others."""
 PRESENT_SECONDS = 60
@@ -241,7 +241,9 @@ class _Table:
         return new
 
     def spare(self) -> int:
-        return max(SPARE * len(self._present()), min(2 * self.state["demand"], 100 * len(self._present())))
+        """How many questions should wait: one more than there are people, or twice what went by in the last round."""
+        people = len(self._present())
+        return max(people + 1, min(2 * self.state["demand"], MOST_SPARE * people))
 
     def is_hungry(self) -> bool:
         stocks = (sum(by not in ticket["barred"] for ticket in self.state["waiting"]) for by in self._present())

@@ -1,12 +1,13 @@
 // The question view: the item, what is asked about it, and the keys that answer.
 import { cardContent } from "./card.js";
-import { button, fill, h, key } from "./dom.js";
+import { button, fill, h, key, number } from "./dom.js";
 import * as flow from "./flow.js";
 import { pickLabel } from "./picker.js";
 import { crumbs, project } from "./project.js";
 import { Sheet } from "./sheet.js";
 
 const DIGITS = "1234567890";
+const SCROLLED_LABELS = 40;
 const stage = h("div.stage");
 const last = h("p.last", { role: "status" });
 const undoButton = button(".quiet", undo, key("U"), "Undo");
@@ -36,7 +37,7 @@ export function press(name, event) {
   else if (name === "n" || name === "arrowleft") decide(false);
   else if (name === "s") submit(null);
   else if (name === "/") volunteer();
-  else if (several && name === "enter" && !event.target.closest("button, a")) confirm();
+  else if (several && name === "enter" && !event.target.closest("button, a")) finish();
   else if (several && step) rows.get(sheet.asked[sheet.asked.indexOf(pointed()) + step])?.focus();
   else if (several && numbered) toggle(numbered);
   else return false;
@@ -83,6 +84,22 @@ function confirm() {
   else renderMarks();
 }
 
+/** "The rest is no" must not take in labels that lie below the fold unseen. In a long list one types instead. */
+function hasUnseen() {
+  if (!confirmButton?.isConnected || sheet.asked.length > SCROLLED_LABELS) return false;
+  const fold = Math.min(innerHeight, confirmButton.getBoundingClientRect().top, stage.querySelector(".tree").getBoundingClientRect().bottom);
+  sheet.seen = Math.max(sheet.seen, sheet.asked.findLastIndex((label) => rows.get(label).getBoundingClientRect().bottom <= fold) + 1);
+  return sheet.seen < sheet.asked.length && sheet.open.length > 0;
+}
+
+function finish() {
+  if (!hasUnseen()) return confirm();
+  const next = rows.get(sheet.asked[sheet.seen++]);
+  next.scrollIntoView({ block: "center" });
+  next.focus();
+  renderConfirm();
+}
+
 const submit = (rest) => flow.answer(sheet.answers(rest));
 
 function undo() {
@@ -97,18 +114,18 @@ function render(question, pause) {
   rows = new Map();
   if (!question) return fill(stage, paused(pause));
   const { card } = question;
-  const item = h("article.item", { tabIndex: 0, "aria-label": "Item", "data-item": card.item },
-    h("p.id", h("bdi", card.id)), cardContent(card));
+  const item = h("article.subject",
+    h("div.item", { tabIndex: 0, role: "group", "aria-label": "Item", "data-item": card.item }, h("p.id", h("bdi", card.id)), cardContent(card)),
+    question.why ? h("p.why", h("strong", "Why this one? "), question.why) : null);
   added = h("ul.chips", { "aria-label": "Labels that you added" });
   confirmButton = null;
   const panel = h("section.question", { "aria-labelledby": "asked", "data-ticket": question.ticket },
     sheet.asked.length > 1 ? severalLabels() : oneLabel(sheet.asked[0]),
-    h("div.more", button(".quiet", volunteer, key("/"), "Add another label"), added),
-    question.why ? h("p.why", h("strong", "Why this one? "), question.why) : null);
+    h("div.more", button(".quiet", volunteer, key("/"), "Add another label"), added));
   panel.classList.toggle("switched", lastAsked !== (lastAsked = question.labels.join()));
   fill(stage, item, panel);
-  renderMarks();
   if (scrollY) scrollTo(0, 0);
+  renderMarks();
   focusFirst();
 }
 
@@ -143,10 +160,10 @@ function severalLabels() {
       h("span.words", h("bdi.name", label.short), label.description ? h("span.about", { dir: "auto" }, label.description) : null),
       digit ? key(digit) : null));
   };
-  if (!mustChoose()) confirmButton = button(".yes", confirm);
+  if (!mustChoose()) confirmButton = button(".yes", finish);
   return [
-    h("h2.lead", { id: "asked" }, project.single ? "Which one applies?" : "Which of these apply?"),
-    h("ul.tree", { className: project.single ? "tree single" : "tree" }, shown.map(row)),
+    h("h2.lead", { id: "asked" }, `Which of these ${number(sheet.asked.length)} ${project.single ? "applies" : "apply"}?`),
+    h(project.single ? "ul.tree.single" : "ul.tree", shown.map(row)),
     h("div.actions", confirmButton, skipButton()),
   ];
 }
@@ -158,9 +175,17 @@ function renderMarks() {
   }
   const chip = (label) => h("li", button(".chip.is-yes", () => toggle(label), h("bdi", label.name), h("span", { "aria-label": "remove", role: "img" }, "×")));
   fill(added, sheet.added.map(chip));
-  const ticked = sheet.asked.filter((label) => sheet.marks.get(label)).length;
-  if (confirmButton) fill(confirmButton, key("Enter"), ticked ? `Only ${ticked === 1 ? "this one" : `these ${ticked}`}` : "None of these");
+  renderConfirm();
 }
+
+function renderConfirm() {
+  if (!sheet || !confirmButton) return;
+  const ticked = sheet.asked.filter((label) => sheet.marks.get(label)).length;
+  const text = hasUnseen() ? "More labels ↓" : ticked ? `Only ${ticked === 1 ? "this one" : `these ${ticked}`}` : "None of these";
+  if (confirmButton.lastChild?.data !== text) fill(confirmButton, key("Enter"), text);
+}
+
+for (const type of ["scroll", "resize"]) addEventListener(type, renderConfirm, true);
 
 function paused({ state, problem }) {
   const panel = (title, ...text) => h("section.pause", h("h2", title), text);

@@ -4,6 +4,7 @@ import { request } from "./server.js";
 
 const KEPT_IMAGES = 120;
 const EXCERPT = 420;
+const SHORT = 200;
 const images = new Map();
 
 /** An address for one of an item's images. It is fetched, not linked, so that the request carries the token. */
@@ -42,7 +43,7 @@ function marked(text, pattern) {
 
 function passage({ text, more }, pattern, brief) {
   const whole = () => [marked(text, pattern), more ? h("span.hint", ` … and ${number(more)} more characters.`) : null];
-  if (!brief || text.length <= EXCERPT) return h("p.text", whole());
+  if (!brief || text.length <= EXCERPT) return h(text.length <= SHORT ? "p.text.short" : "p.text", whole());
   const start = Math.max(0, (pattern ? text.search(pattern) : 0) - EXCERPT / 3);
   const excerpt = `${start ? "… " : ""}${text.slice(start, start + EXCERPT)}… `.replace(/\s+/g, " ");
   const shown = h("p.text", marked(excerpt, pattern), button(".link", () => fill(shown, whole()), "Show all"));

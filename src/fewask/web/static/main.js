@@ -32,6 +32,7 @@ function route() {
   const name = Object.hasOwn(VIEWS, wanted) ? wanted : "ask";
   for (const link of document.querySelectorAll("nav a")) link.ariaCurrent = link.hash === `#${name}` ? "page" : null;
   view?.hide?.();
+  scrollTo(0, 0);
   (view = VIEWS[name]).show(main);
 }
 

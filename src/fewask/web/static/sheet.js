@@ -7,6 +7,8 @@ export class Sheet {
     /** From label to true or false: for the labels asked, and for those that the person added. */
     this.marks = new Map();
     this.history = [];
+    /** How many of the asked labels, from the top, have been in sight. */
+    this.seen = 0;
   }
 
   get added() {
