@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from fewask.core.answers import Answers
-from fewask.core.arrays import State
+from fewask.core.arrays import Array, State
 from fewask.core.device import resolve_device
 from fewask.core.errors import FewaskError
 from fewask.features.views import Features
@@ -40,11 +40,18 @@ class Engine:
         """The model of all answers so far."""
         if self._model is None or self.position != self.answers.position:
             previous = self._restore_learner() if self._model is None else self.position
+            self.learner.notes = self.memory
             self._model, self.position = self.learner.learn(self.answers), self.answers.position
             if self._caches and (state := self.learner.state()):
                 older = [name for name in self._caches.names("learner/") if name != f"learner/{previous}"]
                 self._caches.put(f"learner/{self.position}", state, drop=older)
         return self._model
+
+    def proba(self, rows: Array, decided: bool = False) -> Array:
+        """(rows, labels) probabilities for rows of the pool, where answers stand as given; or yes and no."""
+        model = self.model()
+        proba = model.proba(self.features, rows, self.answers)
+        return model.labels.decide(proba, model.threshold) if decided else proba
 
     def choose(self, batch: Batch, **context: Any) -> None:
         """Let the strategy add to the batch. `context` is the optional fields of `Round`."""
