@@ -78,6 +78,7 @@ def _numbers(column: pd.Series) -> pd.Series:
 
 
 def _dates(column: pd.Series) -> pd.Series:
+    column = column.astype("string") if column.dtype == object else column
     return pd.to_datetime(column, errors="coerce", format="ISO8601", utc=True)
 
 

@@ -1,6 +1,7 @@
 """How alike two items are, measured against a fixed sample of the pool: the anchors."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -28,7 +29,7 @@ class Points:
     vectors: Vectors
     """For each view, its dense columns and its rarely used ones."""
     typical: Tensor
-    """(items,): the mean similarity to the anchors."""
+    """(items, views): the mean similarity to the anchors."""
     neighbours: Tensor
     """(items, NEIGHBOURS): the most similar anchors."""
 
@@ -66,37 +67,38 @@ class Points:
 
 
 class Kernel:
-    """Centred on the pool, with a variance of about 1.
+    """A mix of parts, each centred on the pool and of variance about 1.
 
-    Each view gives a similarity: a Gaussian of the distance for a table, else the cosine. Their mean is the *plain*
-    similarity. A share `smooth` of it is replaced by its average, taken twice, over each item's nearest anchors,
-    which is how the unlabelled items help.
+    First comes a similarity for each view: a Gaussian of the distance for a table, else the cosine. Their mean is the
+    *plain* similarity. Then each table's inner product, for labels that are simple once answers are many. Last comes
+    the plain similarity averaged twice over each item's nearest anchors, which is how the unlabelled items help.
     """
 
-    def __init__(self, kinds: list[str], anchors: list[Any], smooth: float, device: torch.device) -> None:
-        self.kinds, self.smooth, self.device, self._anchor_vectors = kinds, smooth, device, anchors
+    def __init__(self, kinds: list[str], anchors: list[Any], device: torch.device) -> None:
+        self.kinds, self.device, self._anchor_vectors = kinds, device, anchors
         self._common = [_common_columns(block) for block in anchors]
         self._widths = [_width(block) if kind == "table" else 1.0 for kind, block in zip(kinds, anchors, strict=True)]
         vectors = self._split(anchors)
-        raw = self._raw(vectors, vectors)
-        self._levels = torch.stack([part.mean() for part in raw])
-        spreads = torch.stack([part.diagonal().mean() for part in raw]) - self._levels
-        self._weights = 1 / (len(kinds) * spreads.clamp(min=1e-3))
-        self.anchors, self.plain = self._locate(vectors, raw, None)
-        """The anchors, and their plain similarities."""
+        raw = self._raw(vectors, vectors, straight=True)
+        self._levels = [float(part.mean()) for part in raw[: len(kinds)]] + [0.0] * kinds.count("table")
+        spreads = [float(part.diagonal().mean()) - level for part, level in zip(raw, self._levels, strict=True)]
+        self._scales = [1 / max(spread, 1e-3) for spread in spreads]
+        typical = torch.stack([part.mean(dim=1) for part in raw[: len(kinds)]], dim=1)
+        self._anchor_parts = self._centred(raw, typical, typical)
+        self.anchors = Points(vectors, typical, _nearest(self.plain))
         near = self.anchors.neighbours
         self._smoothed = _averaged(near, _averaged(near, self.plain).T)
-        sample = near[:: len(near) // 500 + 1]
-        variance = _averaged(sample, _averaged(sample, self._smoothed).T).diagonal().mean()
-        self._smoothed *= smooth / variance.clamp(min=0.01)
+        self._anchor_parts.append(_averaged(near, _averaged(near, self._smoothed).T))
+        variance = self._anchor_parts[-1].diagonal().mean().clamp(min=0.01)
+        self._smoothed /= variance
+        self._anchor_parts[-1] /= variance
 
     @classmethod
-    def fit(cls, features: Features, anchors: Array, smooth: float, device: torch.device) -> Self:
-        views = features.views
-        return cls([view.kind for view in views], [view.vectors(anchors) for view in views], smooth, device)
+    def fit(cls, features: Features, anchors: Array, device: torch.device) -> Self:
+        return cls([view.kind for view in features.views], [view.vectors(anchors) for view in features.views], device)
 
     def state(self) -> State:
-        state = {"kinds": np.array(self.kinds), "smooth": np.array(self.smooth)}
+        state = {"kinds": np.array(self.kinds)}
         for view, block in enumerate(self._anchor_vectors):
             state |= _packed(f"anchors{view}", block)
         return state
@@ -104,25 +106,38 @@ class Kernel:
     @classmethod
     def from_state(cls, state: State, device: torch.device) -> Self:
         kinds = state["kinds"].tolist()
-        anchors = [_unpacked(state, f"anchors{view}") for view in range(len(kinds))]
-        return cls(kinds, anchors, float(state["smooth"]), device)
+        return cls(kinds, [_unpacked(state, f"anchors{view}") for view in range(len(kinds))], device)
+
+    @cached_property
+    def plain(self) -> Tensor:
+        """(anchors, anchors)"""
+        return self._plain(self._anchor_parts)
 
     def locate(self, features: Features, rows: Array) -> tuple[Points, Tensor]:
         """Some items, ready to compare, and their plain similarities (rows, anchors). Give the rows in blocks."""
         vectors = self._split([view.vectors(rows) for view in features.views])
-        return self._locate(vectors, self._raw(vectors, self.anchors.vectors), self.anchors.typical)
+        raw = self._raw(vectors, self.anchors.vectors, straight=False)
+        typical = torch.stack([part.mean(dim=1) for part in raw], dim=1)
+        plain = self._plain(self._centred(raw, typical, self.anchors.typical))
+        return Points(vectors, typical, _nearest(plain)), plain
 
-    def __call__(self, a: Points, b: Points) -> Tensor:
-        """(a, b)"""
+    def parts(self, a: Points, b: Points) -> list[Tensor]:
+        """Each part as (a, b). Those between the anchors are held, so do not change them."""
         if a is b is self.anchors:
-            plain = self.plain.clone()
-        else:
-            plain = self._centred(self._summed(self._raw(a.vectors, b.vectors)), a.typical, b.typical)
+            return self._anchor_parts
         if len(a) < len(b):
             smoothed = _averaged(b.neighbours, _averaged(a.neighbours, self._smoothed).T).T
         else:
             smoothed = _averaged(a.neighbours, _averaged(b.neighbours, self._smoothed).T)
-        return plain.mul_(1 - self.smooth).add_(smoothed)
+        return [*self._centred(self._raw(a.vectors, b.vectors, straight=True), a.typical, b.typical), smoothed]
+
+    def __call__(self, a: Points, b: Points, mix: list[float]) -> Tensor:
+        """(a, b): the parts, with these variances."""
+        first, *others = self.parts(a, b)
+        total = first * mix[0]
+        for part, weight in zip(others, mix[1:], strict=True):
+            total.add_(part, alpha=weight)
+        return total
 
     def _split(self, blocks: list[Any]) -> Vectors:
         vectors = []
@@ -131,41 +146,37 @@ class Kernel:
             if common is not None:
                 block, rare = block[:, common].toarray(), block[:, ~common]
             dense = torch.tensor(block, dtype=torch.float32, device=self.device)
-            if self.kinds[view] == "table":  # with these two columns, one product gives the distances
+            if self.kinds[view] == "table":
                 dense *= (2 / self._widths[view]) ** 0.5
-                half = dense.square().sum(dim=1, keepdim=True) / -2
-                dense = torch.cat([dense, half, torch.ones_like(half)], dim=1)
             vectors.append((dense, rare))
         return tuple(vectors)
 
-    def _raw(self, a: Vectors, b: Vectors) -> list[Tensor]:
-        """Each view's similarities (a, b)."""
-        parts = []
+    def _raw(self, a: Vectors, b: Vectors, straight: bool) -> list[Tensor]:
+        """Each view's similarities (a, b); with `straight`, then each table's inner products."""
+        parts, products = [], []
         for kind, (dense, rare), (other, other_rare) in zip(self.kinds, a, b, strict=True):
-            if kind == "table":
-                pair = (_swap_last(dense), other) if len(dense) < len(other) else (dense, _swap_last(other))
-                parts.append((pair[0] @ pair[1].T).clamp_(-30, 0).exp_())
-                continue
-            parts.append(dense @ other.T)
+            part = dense @ other.T
             if rare is not None and other_rare is not None:
-                parts[-1] += torch.as_tensor((rare @ other_rare.T).toarray(), device=self.device)
-        return parts
+                part += torch.as_tensor((rare @ other_rare.T).toarray(), device=self.device)
+            if kind == "table":
+                products += [part.clone()] if straight else []
+                halves = [torch.linalg.vector_norm(side, dim=1).square_().div_(2) for side in (dense, other)]
+                part.sub_(halves[0][:, None]).sub_(halves[1]).clamp_(-30, 0).exp_()
+            parts.append(part)
+        return parts + products
 
-    def _summed(self, raw: list[Tensor]) -> Tensor:
-        total = raw[0].mul_(self._weights[0])
-        for part, weight in zip(raw[1:], self._weights[1:], strict=True):
-            total.addcmul_(part, weight)
-        return total
+    def _centred(self, raw: list[Tensor], a: Tensor, b: Tensor) -> list[Tensor]:
+        for view, part in enumerate(raw[: len(self.kinds)]):
+            part.sub_(a[:, view, None] - self._levels[view]).sub_(b[:, view].contiguous())
+        return [part.mul_(scale) for part, scale in zip(raw, self._scales, strict=False)]
 
-    def _centred(self, summed: Tensor, a: Tensor, b: Tensor) -> Tensor:
-        return summed.sub_(a[:, None] - self._levels @ self._weights).sub_(b)
+    def _plain(self, parts: list[Tensor]) -> Tensor:
+        views = len(self.kinds)
+        return parts[0] if views == 1 else sum(parts[2:views], parts[0] + parts[1]) / views
 
-    def _locate(self, vectors: Vectors, raw: list[Tensor], anchors: Tensor | None) -> tuple[Points, Tensor]:
-        summed = self._summed(raw)
-        typical = summed.mean(dim=1)
-        plain = self._centred(summed, typical, typical if anchors is None else anchors)
-        neighbours = plain.topk(min(NEIGHBOURS, -(-plain.shape[1] // 4)), dim=1, sorted=False).indices
-        return Points(vectors, typical, neighbours), plain
+
+def _nearest(plain: Tensor) -> Tensor:
+    return plain.topk(min(NEIGHBOURS, -(-plain.shape[1] // 4)), dim=1, sorted=False).indices
 
 
 def _width(block: Array) -> float:
@@ -178,10 +189,6 @@ def _averaged(neighbours: Tensor, table: Tensor) -> Tensor:
     if not table.numel():
         return table.new_zeros(len(neighbours), table.shape[1])
     return embedding_bag(neighbours, table.contiguous(), mode="mean")
-
-
-def _swap_last(dense: Tensor) -> Tensor:
-    return torch.cat([dense[:, :-2], dense[:, -2:].flip(1)], dim=1)
 
 
 def _common_columns(block: Any) -> Array | None:

@@ -1,7 +1,8 @@
 """What every learner and every fitted model can do."""
 
 from abc import ABC, abstractmethod
-from typing import ClassVar
+from collections.abc import Callable, Iterable
+from typing import Any, ClassVar
 
 import numpy as np
 import torch
@@ -10,6 +11,9 @@ from fewask.core.answers import Answers
 from fewask.core.arrays import Array, State, blocks
 from fewask.core.labels import Labels
 from fewask.features.views import Features
+
+MapRows = Callable[[Callable[[Features, Array], Any], Iterable[Array]], Iterable[Any]]
+"""Applies a function of the pool's features and some rows to blocks of rows, and gives the results in order."""
 
 
 class Model(ABC):
@@ -57,6 +61,8 @@ class Learner(ABC):
         self.labels, self.seed, self.device = labels, seed, device
         if features is not None:
             self.features = features
+        self.map_rows: MapRows = lambda function, parts: (function(self.features, rows) for rows in parts)
+        """For passes over the whole pool. A cluster puts its own in place of this loop."""
 
     @abstractmethod
     def fit(self, rows: Array, truth: Array) -> Model:

@@ -12,9 +12,13 @@ from fewask.learners.bayesian.propagation import log_density
 RARITY = 0.4
 
 
-def information(z: Tensor, proba: Tensor, above: Tensor | float = 1.0) -> Tensor:
-    """The Fisher information about z of an answer whose chance of a yes is `above` * `proba`, with `proba` = Phi(z)."""
-    return above * (2 * log_density(z)).exp() / (proba * (1 - above * proba) + 1e-7)
+def information(z: Tensor, proba: Tensor, above: Tensor | float, slip: float) -> Tensor:
+    """The Fisher information about z of an answer. The truth is yes with the chance `above` * `proba`, where `proba`
+    is Phi(z), and the answer is its opposite with the chance `slip`.
+    """
+    slope = (1 - 2 * slip) * above
+    yes = slip + slope * proba
+    return slope**2 * (2 * log_density(z)).exp() / (yes * (1 - yes) + 1e-7 * above + 1e-30)
 
 
 def certainty_information(z: Tensor, chance: Tensor) -> Tensor:

@@ -29,8 +29,9 @@ class Worth:
         self.draws = tables.new_tensor(1 - np.random.default_rng(seed).random(2 * space.size))
         self._moves, self._sweeps = np.full((2, len(labels)), -1)
         # An anchor stands for its share of the pool, and an item of the shortlist for itself and a few like it.
+        # A lead counts as an anchor, since its rare label has nothing else.
         self._mass = tables.new_ones(space.size)
-        self._mass[space.anchors :] = (space.anchors / len(space.features)) ** 0.5
+        self._mass[space.anchors + len(space.leads) :] = (space.anchors / len(space.features)) ** 0.5
 
     def update(self, posterior: Posterior) -> None:
         size, swept = posterior.space.size, posterior.sweeps != self._sweeps
@@ -49,7 +50,9 @@ class Worth:
             self.proba[part] = proba = probit(z := posterior.mean[part] * (1 + variance).rsqrt())
             leverage = self._swept_reach[part] * (variance / posterior.swept_variance[part]).square() / (1 + variance)
             self.leverage[part] = leverage
-            self.gain[part] = leverage * information(z, proba, 1.0 if above is None else above[part])
+            self.gain[part] = leverage * information(
+                z, proba, 1.0 if above is None else above[part], posterior.space.slip
+            )
         self._moves, self._sweeps = posterior.moves.copy(), posterior.sweeps.copy()
 
     def stakes(self, mean: Tensor, variance: Tensor, above: Tensor | float) -> Tensor:

@@ -12,7 +12,7 @@ from fewask.learners.bayesian.posterior import Posterior
 from fewask.measures.outlook import Outlook
 from fewask.measures.worth import Worth
 from fewask.selectors.greedy_gain import greedy_gain
-from fewask.selectors.top import top_cells, top_items
+from fewask.selectors.top import best_first, top_cells, top_items
 from fewask.strategies.base import register
 from fewask.strategies.round import Round
 from fewask.strategies.strategy import Strategy
@@ -23,6 +23,8 @@ CELL_CANDIDATES, ITEM_CANDIDATES = (24, 96), (128, 384)
 """How many rows a label gets an exact gain for: as many as `WORK` allows, within these bounds."""
 WORK = 1e9
 MOST_PENDING = 200
+STANDS_OUT, FIRST_TRIES = 6.0, 5
+FIRST_EXAMPLE = "This label has no example yet, and this item may be one."
 
 
 @register
@@ -40,11 +42,31 @@ def auto() -> Strategy:
         if (posterior := learner.posterior) not in worths:
             worths[posterior] = Worth(posterior, round.labels, learner.threshold, learner.seed)
         worths[posterior].update(posterior)
-        _from_working_set(round, posterior, worths[posterior], learner.competition)
+        _first_examples(round, posterior)
+        _from_working_set(round, posterior, worths[posterior], learner.tuning.competition)
         if round.batch.left == left and len(round.items):
             _most_unsure(round)
 
     return Strategy(choose, needs=frozenset({"posterior"}))
+
+
+def _first_examples(round: Round, posterior: Posterior) -> None:
+    """For labels with no yes yet, the item that their name singles out, if one does.
+
+    So few items hang on a rare label that its gain is small, and it would wait long for its first example.
+    """
+    space, batch = posterior.space, round.batch
+    wanting = [at for at, one in enumerate(posterior.sites) if len(one) < FIRST_TRIES and not (one.evidence > 0).any()]
+    if space.hints is None or not wanting or round.pending:
+        return
+    items = space.items[: space.size]
+    is_open = round.is_open(items)
+    hints = space.hints[wanting, : space.size].cpu().numpy() * is_open[:, wanting].T
+    most = max(1, min(round.size(True), int(batch.left // batch.cost.of(1))) // 5)
+    for at in best_first(hints.max(axis=1), most):
+        if hints[at, row := hints[at].argmax()] > STANDS_OUT:
+            asked = np.flatnonzero(is_open[row]) if batch.whole_items else [wanting[at]]
+            batch.add(items[row], asked, FIRST_EXAMPLE, apart=not batch.cost.read)
 
 
 def _from_working_set(round: Round, posterior: Posterior, worth: Worth, competition: float) -> None:
@@ -65,13 +87,13 @@ def _from_working_set(round: Round, posterior: Posterior, worth: Worth, competit
     else:
         rows = outlook.total().topk(count, dim=1).indices
     outlook.narrow(rows)
-    for item, labels in list(round.pending.items())[-MOST_PENDING:]:
+    for item, labels in list((round.pending | batch.cells).items())[-MOST_PENDING:]:
         if 0 <= (row := int(space.find(np.array(item)))) < space.size:
             outlook.expect(row, np.flatnonzero(np.isin(chosen, list(labels))))
 
     def why(labels: Array) -> str:
         if len(labels) == 1 and not (posterior.sites[labels[0]].evidence > 0).any():
-            return "This label has no example yet, and this item may be one."
+            return FIRST_EXAMPLE
         return "The model is unsure here, and the answer should settle many similar items."
 
     greedy_gain(batch, items, outlook, is_open, min(most, max(20, count // 3 * (1 if by_item else len(chosen)))), why)

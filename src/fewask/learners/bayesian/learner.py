@@ -1,82 +1,91 @@
 """Keeps the posterior in step with the answers."""
 
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
-import torch
 
 from fewask.core.answers import Answers
 from fewask.core.arrays import Array, State, blocks, sample_rows
 from fewask.features.kernel import Kernel
 from fewask.learners.base import Learner
+from fewask.learners.bayesian.competition import competed
 from fewask.learners.bayesian.evidence import SURE, evidence, unexplained
 from fewask.learners.bayesian.model import BayesianModel
 from fewask.learners.bayesian.posterior import Posterior
-from fewask.learners.bayesian.prior import Prior
+from fewask.learners.bayesian.prior import Prior, starting_mix
+from fewask.learners.bayesian.shortlist import Search, seeds, unsure_items
 from fewask.learners.bayesian.sites import Sites, packed, unpacked
+from fewask.learners.bayesian.tuning import COMPETITION, Tuning, fitted_competition, fitted_mix, fitted_slip
 from fewask.learners.bayesian.workspace import Workspace
-from fewask.learners.settings import number
 
 WHOLE_POOL = 4096
 """A pool of up to this many items is the working set. A larger one is stood in for by anchors and a shortlist."""
-ANCHORS, SHORTLIST, SWEEP = 1536, 768, 20_000
+ANCHORS, SHORTLIST, SAMPLE = 1536, 640, 20_000
 GROWTH = 1.2
-"""Everything is refitted, and the shortlist renewed, each time the answers have grown by this factor."""
+"""Everything is refitted and tuned, and the shortlist renewed, each time the answers have grown by this factor."""
 ALWAYS_SWEPT = 128
-"""A label with more answers takes new ones in singly, until they are a tenth of all."""
-WARM_SWEEPS, COLD_SWEEPS = 3, 8
+"""A label with more answers takes new ones into its tail, until that holds a tenth of all or this many."""
+WARM_SWEEPS, COLD_SWEEPS, COLD_STEPS = 3, 7, 6
+TUNING_ITEMS = 2000
+NONE = np.zeros(0, np.int64)
 
 
 class BayesianLearner(Learner):
-    """One Gaussian process a label, with a probit link, fitted by expectation propagation."""
+    """One Gaussian process a label, with a probit link, fitted by expectation propagation.
+
+    Each setting switches one part off, to measure what it adds: `smooth` (the unlabelled neighbours), `names` (hints
+    from the labels' names), `echo` (their spread over the pool), `compete` (siblings) and `tune` (learned settings).
+    """
 
     offers = frozenset({"posterior"})
 
     def __init__(
-        self, smooth: float | None = None, names: bool = True, echo: float = 0.5, competition: float = 0.7
+        self, smooth: bool = True, names: bool = True, echo: bool = True, compete: bool = True, tune: bool = True
     ) -> None:
-        self.smooth = None if smooth is None else number("smooth", smooth, zero=True, most=1)
-        self.names, self.echo = bool(names), number("echo", echo, zero=True, most=1)
-        self.competition = number("competition", competition, zero=True, most=2)
+        self.smooth, self.names, self.echo, self.compete, self.tune = smooth, names, echo, compete, tune
         self._saved: State = {}
         self._model: BayesianModel | None = None
+        self._search: Search | None = None
 
     def fit(self, rows: Array, truth: Array) -> BayesianModel:
-        signs = np.nan_to_num(truth * 2 - 1).astype(np.int8)
-        model = None
-        for _ in range(1 + unexplained(self.labels, signs).any()):
-            space = self._plain_space
-            space.rows(rows)
-            posterior = Posterior(space, self._all_sites(rows, self._evidence(rows, signs, model), None))
-            posterior.refit(list(range(len(self.labels))), COLD_SWEEPS)
-            model = BayesianModel.of(self.labels, posterior, self.competition)
-        assert model is not None
-        return model
+        posterior, tuning = self._fitted(rows, np.nan_to_num(truth * 2 - 1).astype(np.int8))
+        return BayesianModel.of(self.labels, posterior, tuning)
+
+    def left_out(self, answers: Answers) -> tuple[Array, Array, Array]:
+        """The items and labels of the known cells, and each one's probability of a yes from all other answers."""
+        posterior, tuning = self._fitted(answers.items, answers.values)
+        found = BayesianModel.of(self.labels, posterior, tuning).left_out(posterior, np.sort(answers.items))
+        return found.items, found.labels, competed(found.proba, found.excess, tuning.competition).cpu().numpy()
 
     def learn(self, answers: Answers) -> BayesianModel:
         if self._model is None:
             self._resume()
         moved = np.unique(np.array([turn.item for turn in answers.log[self._position :]], np.int64))
-        trust = np.array([weight for weight in answers.weights.values() if weight != 1])
-        if answers.count >= max(1, GROWTH * self._count) or not np.array_equal(trust, self._trust):
+        say = np.array([weight for weight in answers.weights.values() if weight != 1])
+        if answers.count >= self._next_renewal() or not np.array_equal(say, self._say):
             self._renew(answers)
         elif moved.size:
             self._take_in(moved, self._evidence(moved, answers.signs(moved), self._model))
-        self._position, self._trust = answers.position, trust
-        self._model = BayesianModel.of(self.labels, self.posterior, self.competition)
+        self._position, self._say = answers.position, say
+        self._model = BayesianModel.of(self.labels, self.posterior, self.tuning)
         return self._model
 
     def load(self, state: State) -> BayesianModel:
-        return BayesianModel.from_state(
-            state, self.labels, vars(self).get("_kernel") or Kernel.from_state(state, self.device)
-        )
+        kernel = vars(self).get("_kernel") or Kernel.from_state(state, self.device)
+        return BayesianModel.from_state(state, self.labels, kernel)
 
     def state(self) -> State:
         if self._model is None:
             return self._saved
-        space, marks = self.posterior.space, np.array([self._position, self._count, self.threshold])
-        rest = {"marks": marks, "trust": self._trust, "shortlist": space.items[space.anchors : space.size]}
-        return packed(self.posterior.sites) | rest
+        space = self.posterior.space
+        marks = np.array([self._position, self._count, self._searched, self.threshold])
+        lists = {
+            "shortlist": space.shortlist,
+            "leads": space.leads,
+            "seeds": self._search.seeds if self._search else NONE,
+        }
+        return packed(self.posterior.sites) | self.tuning.state() | lists | {"marks": marks, "say": self._say}
 
     def restore(self, state: State) -> None:
         self._saved, self._model = state, None
@@ -84,51 +93,102 @@ class BayesianLearner(Learner):
     def _resume(self) -> None:
         """Build the posterior of the saved sites, or the prior."""
         if saved := self._saved:
-            sites, space = unpacked(saved), self._space(saved["shortlist"])
-            position, self._count, self.threshold = saved["marks"].tolist()
-            self._position, self._trust = int(position), saved["trust"]
+            sites, self.tuning, self._say = unpacked(saved), Tuning.from_state(saved), saved["say"]
+            self._position, self._count, self._searched = map(int, saved["marks"][:3])
+            self.threshold, lists = float(saved["marks"][3]), (saved["leads"], saved["shortlist"])
+            self._search = Search(self.features, saved["seeds"], self.map_rows) if saved["seeds"].size else None
         else:
-            sites = [Sites.fresh(np.zeros(0, np.int64), np.zeros(0)) for _ in self.labels.names]
-            space = self._plain_space
-            self._position, self._count, self._trust, self.threshold = 0, 0, np.zeros(0), 0.3
-        self._settle(space, sites, sweeps=0)
+            sites, self.tuning, self._say = (
+                [Sites.fresh(NONE, NONE) for _ in self.labels.names],
+                self._start,
+                np.zeros(0),
+            )
+            self._position, self._count, self._searched, self.threshold, lists = 0, 0, 0, 0.3, (NONE, NONE)
+        self._settle(self._solved(self._space(self.tuning, sites, *lists), sites, sweeps=0))
+
+    def _next_renewal(self) -> float:
+        if len(self.features) > WHOLE_POOL:  # a shortlist gets asked out
+            return max(1, min(GROWTH * self._count, max(self._count + 2 * SHORTLIST, 1.05 * self._count)))
+        return max(1, GROWTH * self._count)
 
     def _renew(self, answers: Answers) -> None:
-        """Refit every label, on a new shortlist."""
-        rows, space = answers.items, self.posterior.space
-        found = self._evidence(rows, answers.values, self._model)
-        sites = self._all_sites(rows, found, self.posterior.sites)
-        sweeps = WARM_SWEEPS if answers.count <= 2 * self._count else COLD_SWEEPS
+        """Tune, renew the shortlist, and refit every label."""
+        rows, space, rng = answers.items, self.posterior.space, np.random.default_rng([self.seed, answers.position])
+        sites = self._all_sites(rows, self._evidence(rows, answers.values, self._model), self.posterior.sites)
+        del self.posterior  # its factors are the largest thing held
+        posterior, self.tuning = self._tuned(space, sites, self.tuning, rng, cold=answers.count > 2 * self._count)
         if space.anchors < len(self.features):
-            self._settle(space, sites, sweeps)
-            space, sweeps = self._space(self._shortlist(answers)), 0
-        self._settle(space, sites, sweeps)
-        assert self._model is not None
-        self._count, self.threshold = answers.count, self._model.threshold
+            leads = self._leads(answers, sites, space.leads)
+            items = np.setdiff1d(
+                np.r_[sample_rows(len(self.features), SAMPLE, rng), space.shortlist], np.r_[self._anchors, leads]
+            )
+            model = BayesianModel.of(self.labels, posterior, self.tuning)
+            del posterior
+            shortlist = unsure_items(model, self.features, items, answers, SHORTLIST, rng)
+            posterior = self._solved(self._space(self.tuning, sites, leads, shortlist), sites, sweeps=0)
+        self._count, self.threshold = answers.count, self._settle(posterior).threshold
 
-    def _settle(self, space: Workspace, sites: list[Sites], sweeps: int) -> None:
-        self.posterior = Posterior(space, sites)
-        space.rows(np.concatenate([s.items for s in sites]))
-        self._known = np.zeros((len(space.items), len(sites)), np.int8)
-        for label, s in enumerate(sites):
-            self._known[space.find(s.items), label] = np.rint(s.evidence * SURE)
-        self.posterior.refit(list(range(len(sites))), sweeps)
-        self._model = BayesianModel.of(self.labels, self.posterior, self.competition)
+    def _leads(self, answers: Answers, sites: list[Sites], leads: Array) -> Array:
+        """What the last search found. Begins another each time the answers have doubled."""
+        if self._search:
+            leads, self._search = np.setdiff1d(self._search.result(), self._anchors), None
+        if answers.count >= 2 * self._searched and len(self.features) > SAMPLE and (wanted := seeds(sites)).size:
+            self._search, self._searched = Search(self.features, wanted, self.map_rows).begin(), answers.count
+        return leads
+
+    def _fitted(self, rows: Array, signs: Array) -> tuple[Posterior, Tuning]:
+        """From nothing. Noes under an unknown parent need a model to share them out, and so a second pass."""
+        model, sites, tuning, rng = None, None, self._start, np.random.default_rng(self.seed)
+        for _ in range(1 + unexplained(self.labels, signs).any()):
+            sites = self._all_sites(rows, self._evidence(rows, signs, model), sites)
+            posterior, tuning = self._tuned(self._space(tuning, sites), sites, tuning, rng, cold=model is None)
+            model = BayesianModel.of(self.labels, posterior, tuning)
+        return posterior, tuning
+
+    def _tuned(
+        self, space: Workspace, sites: list[Sites], tuning: Tuning, rng: np.random.Generator, cold: bool
+    ) -> tuple[Posterior, Tuning]:
+        items = np.unique(np.concatenate([one.items for one in sites]))
+        space.rows(items)
+        if self.tune:
+            tuning = replace(tuning, mix=fitted_mix(space, sites, self._start.mix, COLD_STEPS if cold else 1, rng))
+            space.retune(tuning.mix, tuning.slip)
+        posterior = self._solved(space, sites, COLD_SWEEPS if cold else WARM_SWEEPS)
+        if self.tune and items.size:
+            model = BayesianModel.of(self.labels, posterior, tuning)
+            found = model.left_out(posterior, items[sample_rows(len(items), TUNING_ITEMS, rng)])
+            competition = self.compete * fitted_competition(found.proba, found.excess, found.yes, tuning.slip)
+            tuning = Tuning(
+                tuning.mix, competition, fitted_slip(competed(found.proba, found.excess, competition), found.yes)
+            )
+        return posterior, tuning
+
+    def _solved(self, space: Workspace, sites: list[Sites], sweeps: int) -> Posterior:
+        posterior = Posterior(space, sites)
+        posterior.refit(list(range(len(sites))), sweeps)
+        return posterior
+
+    def _settle(self, posterior: Posterior) -> BayesianModel:
+        self.posterior, space = posterior, posterior.space
+        space.retune(self.tuning.mix, self.tuning.slip)
+        self._known = np.zeros((len(space.items), len(self.labels)), np.int8)
+        for label, one in enumerate(posterior.sites):
+            self._known[space.find(one.items), label] = np.rint(one.evidence * SURE)
+        self._model = BayesianModel.of(self.labels, posterior, self.tuning)
+        return self._model
 
     def _take_in(self, items: Array, found: Array) -> None:
         """Update only the labels whose evidence about these items has changed."""
         posterior, space = self.posterior, self.posterior.space
         rows = space.rows(items)
-        if len(space.items) > len(self._known):
-            self._known = np.pad(
-                self._known, ((0, len(space.items) // 4 + len(space.items) - len(self._known)), (0, 0))
-            )
+        if (lacking := len(space.items) - len(self._known)) > 0:
+            self._known = np.pad(self._known, ((0, lacking + len(space.items) // 4), (0, 0)))
         before, self._known[rows] = self._known[rows], found
         refit, extend = [], []
         for label in np.flatnonzero((before != found).any(axis=0)).tolist():
             changed, sites = np.flatnonzero(before[:, label] != found[:, label]), posterior.sites[label]
-            count = len(sites.items) + len(changed)
-            due = sites.swept < ALWAYS_SWEPT or count - sites.swept > min(ALWAYS_SWEPT, sites.swept / 10)
+            tail = len(sites) + len(changed) - sites.swept
+            due = sites.swept < ALWAYS_SWEPT or tail > min(ALWAYS_SWEPT, sites.swept / 10)
             if due or before[changed, label].any() or rows[changed].max() >= space.size:
                 held = np.flatnonzero(self._known[:, label])
                 held = held[np.argsort(space.items[held])]
@@ -139,25 +199,6 @@ class BayesianLearner(Learner):
                 extend.append(label)
         posterior.refit(refit, WARM_SWEEPS)
         posterior.extend(extend)
-
-    def _shortlist(self, answers: Answers) -> Array:
-        """Items outside the anchors, from a fresh sample of the pool: for each label, the likeliest and the unsure."""
-        assert self._model is not None
-        space, rng = self.posterior.space, np.random.default_rng([self.seed, answers.position])
-        items = np.union1d(sample_rows(len(self.features), SWEEP, rng), space.items[space.anchors : space.size])
-        items = np.setdiff1d(items, self._anchors)
-        each = -(-SHORTLIST // len(self.labels)) * 2
-        best, scores = np.zeros((0, len(self.labels)), np.int64), np.zeros((0, len(self.labels)))
-        for part in blocks(len(items), len(self.labels)):
-            proba = self._model.proba(self.features, items[part], answers)
-            doubt = np.vstack(
-                [scores, (proba * (1 - proba)) ** 3 / rng.random(proba.shape, np.float32).clip(1e-6) ** 0.5]
-            )
-            named = np.vstack([best, np.broadcast_to(items[part, None], proba.shape)])
-            top = torch.as_tensor(doubt).topk(min(each, len(doubt)), dim=0).indices.numpy()
-            best, scores = np.take_along_axis(named, top, 0), np.take_along_axis(doubt, top, 0)
-        ranked = best[:, rng.permutation(len(self.labels))].ravel()
-        return np.sort(ranked[np.sort(np.unique(ranked, return_index=True)[1])[:SHORTLIST]])
 
     def _evidence(self, rows: Array, signs: Array, model: BayesianModel | None) -> Array:
         found = evidence(self.labels, signs, None)
@@ -175,21 +216,23 @@ class BayesianLearner(Learner):
             for label, column in enumerate(columns)
         ]
 
-    def _space(self, shortlist: Array) -> Workspace:
-        if not len(shortlist):
-            return self._plain_space
-        return Workspace(self.features, self._kernel, self._plain_space.prior, self._anchors, shortlist)
+    def _space(self, tuning: Tuning, sites: list[Sites], leads: Array = NONE, shortlist: Array = NONE) -> Workspace:
+        space = Workspace(self.features, self._kernel, self._prior, self._anchors, leads, shortlist)
+        space.rows(np.concatenate([one.items for one in sites]))
+        space.retune(tuning.mix, tuning.slip)
+        return space
 
     @cached_property
-    def _plain_space(self) -> Workspace:
-        prior = Prior.fit(self.labels, self.features, self._kernel, self._anchors, self.names, self.echo)
-        return Workspace(self.features, self._kernel, prior, self._anchors, np.zeros(0, np.int64))
+    def _start(self) -> Tuning:
+        return Tuning(starting_mix(self._kernel.kinds, self.smooth), COMPETITION * self.compete)
+
+    @cached_property
+    def _prior(self) -> Prior:
+        return Prior.fit(self.labels, self.features, self._kernel, self._anchors, self.names, self.echo)
 
     @cached_property
     def _kernel(self) -> Kernel:
-        tables = all(view.kind == "table" for view in self.features.views)
-        smooth = (0.3 if tables else 0.15) if self.smooth is None else self.smooth
-        return Kernel.fit(self.features, self._anchors, smooth, self.device)
+        return Kernel.fit(self.features, self._anchors, self.device)
 
     @cached_property
     def _anchors(self) -> Array:

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 import torch
@@ -16,12 +16,22 @@ from fewask.features.views import Features
 from fewask.learners.base import Model
 from fewask.learners.bayesian.competition import competed, crowding
 from fewask.learners.bayesian.posterior import Posterior
-from fewask.learners.bayesian.prior import HINT_VARIANCE, Prior
+from fewask.learners.bayesian.prior import HINT_VARIANCE, RATE_VARIANCE, Prior
 from fewask.learners.bayesian.propagation import probit
-from fewask.learners.bayesian.workspace import shared_covariance
+from fewask.learners.bayesian.tuning import Tuning
 
 THRESHOLDS = (0.1, 0.5)
 _TENSORS = ("rows", "starts", "weights", "hint_weights", "mean", "variance")
+
+
+class LeftOut(NamedTuple):
+    """Known cells, each with what the model would say of it without its own item's answers, before competition."""
+
+    items: Array
+    labels: Array
+    proba: Tensor
+    excess: Tensor
+    yes: Tensor
 
 
 @dataclass
@@ -33,7 +43,7 @@ class BayesianModel(Model):
     labels: Labels
     kernel: Kernel
     prior: Prior
-    competition: float
+    tuning: Tuning
     table: Points
     rows: Tensor
     """Every label's basis, as rows of `table`. Label l's begins at `starts[l]`."""
@@ -48,7 +58,7 @@ class BayesianModel(Model):
     pool: Features | None
 
     @classmethod
-    def of(cls, labels: Labels, posterior: Posterior, competition: float) -> Self:
+    def of(cls, labels: Labels, posterior: Posterior, tuning: Tuning) -> Self:
         """The posterior as it stands now."""
         space, rows, weights = posterior.space, torch.cat(posterior.basis), torch.cat(posterior.weights)
         counts = torch.tensor([len(basis) for basis in posterior.basis], device=space.device)
@@ -58,9 +68,7 @@ class BayesianModel(Model):
             hint_weights.index_add_(0, owners, weights * space.hints[owners, rows], alpha=HINT_VARIANCE)
         held = (posterior.mean.clone(), posterior.variance.clone(), space.items[: space.size], space.features)
         starts = counts.cumsum(0) - counts
-        return cls(
-            labels, space.kernel, space.prior, competition, space.points, rows, starts, weights, hint_weights, *held
-        )
+        return cls(labels, space.kernel, space.prior, tuning, space.points, rows, starts, weights, hint_weights, *held)
 
     def raw_proba(self, features: Features, rows: Array, known: Array | None) -> Array:
         proba = self.given_parents(features, rows)
@@ -70,25 +78,32 @@ class BayesianModel(Model):
 
     def given_parents(self, features: Features, rows: Array) -> Array:
         """(rows, labels): each label's probability if its parents apply."""
-        proba = np.empty((len(rows), len(self.labels)), np.float32)
-        held = np.isin(rows, self.working) if features is self.pool else np.zeros(len(rows), bool)
-        if held.any():
-            order = np.argsort(self.working)
-            at = torch.as_tensor(
-                order[np.searchsorted(self.working, rows[held], sorter=order)], device=self.rows.device
-            )
-            proba[held] = self._proba(self.mean[:, at], self.variance[:, at])
-        others = np.flatnonzero(~held)
-        if others.size:
-            for part in blocks(len(others), max(len(self._basis[0]), len(self.kernel.anchors))):
-                proba[others[part]] = self._proba(*self._latent(features, rows[others[part]]))
-        return proba
+        return self._competed(self._alone(features, rows))
+
+    def left_out(self, posterior: Posterior, items: Array) -> LeftOut:
+        """For the sure cells of these sorted items. The posterior must be this model's, and have no tails."""
+        sites, device, found = posterior.sites, self.rows.device, []
+        owners = np.repeat(np.arange(len(sites)), [len(one) for one in sites])
+        about, said = (np.concatenate([getattr(one, name) for one in sites]) for name in ("items", "evidence"))
+        left_out = torch.cat(posterior.left_out)
+        for part in map(items.__getitem__, blocks(max(1, len(items)), len(sites))):
+            cells = np.flatnonzero(np.isin(about, part) & (np.abs(said) > 0.5))
+            at = (owners[cells], np.searchsorted(part, about[cells]))
+            proba = self._alone(posterior.space.features, part)
+            proba[at] = left_out[cells]
+            found.append((cells, self._excess(proba)[at]))
+        cells, excess = np.concatenate([cells for cells, _ in found]), torch.cat([excess for _, excess in found])
+        return LeftOut(
+            about[cells], owners[cells], left_out[cells], excess, torch.tensor(said[cells] > 0, device=device)
+        )
 
     @cached_property
     def threshold(self) -> float:  # type: ignore[override]
         """The threshold with the best expected micro-F1 over the anchors."""
         anchors = len(self.kernel.anchors)
-        proba = self.labels.chain(self._proba(self.mean[:, :anchors], self.variance[:, :anchors])).ravel()
+        proba = self.labels.chain(
+            self._competed(_probability(self.mean[:, :anchors], self.variance[:, :anchors]))
+        ).ravel()
         steps = np.minimum(proba * 500, 499).astype(np.intp)
         taken, hits = (np.bincount(steps, weights, 500)[::-1].cumsum()[::-1] for weights in (None, proba))
         return float(np.clip(np.argmax(hits / (taken + hits[0] + 1e-9)) / 500, *THRESHOLDS))
@@ -98,20 +113,14 @@ class BayesianModel(Model):
         anchors = len(self.kernel.anchors)
         held = {"rows": rows, "mean": self.mean[:, :anchors], "variance": self.variance[:, :anchors]}
         tensors = {name: held.get(name, getattr(self, name)).cpu().numpy() for name in _TENSORS}
-        return (
-            tensors
-            | {"competition": np.array(self.competition)}
-            | self.kernel.state()
-            | self.prior.state()
-            | basis.state("basis.")
-        )
+        return tensors | self.tuning.state() | self.kernel.state() | self.prior.state() | basis.state("basis.")
 
     @classmethod
     def from_state(cls, state: State, labels: Labels, kernel: Kernel) -> Self:
         tensors = {name: torch.tensor(state[name], device=kernel.device) for name in _TENSORS}
         table = Points.from_state(state, "basis.", kernel.device)
-        prior, competition = Prior.from_state(state, kernel.device), float(state["competition"])
-        return cls(labels, kernel, prior, competition, table, **tensors, working=np.zeros(0, int), pool=None)
+        prior, tuning = Prior.from_state(state, kernel.device), Tuning.from_state(state)
+        return cls(labels, kernel, prior, tuning, table, **tensors, working=np.zeros(0, int), pool=None)
 
     @cached_property
     def _basis(self) -> tuple[Points, Tensor]:
@@ -119,11 +128,24 @@ class BayesianModel(Model):
         used = torch.zeros(len(self.table), dtype=torch.bool, device=self.rows.device).index_fill_(0, self.rows, True)
         return self.table[used.nonzero()[:, 0]], (used.cumsum(0) - 1)[self.rows]
 
+    def _alone(self, features: Features, rows: Array) -> Tensor:
+        """(labels, rows): each label's probability if its parents apply, before competition."""
+        proba = self.mean.new_empty(len(self.labels), len(rows))
+        held = np.isin(rows, self.working) if features is self.pool else np.zeros(len(rows), bool)
+        if held.any():
+            order = np.argsort(self.working)
+            at = order[np.searchsorted(self.working, rows[held], sorter=order)]
+            proba[:, held] = _probability(self.mean[:, at], self.variance[:, at])
+        if (others := np.flatnonzero(~held)).size:
+            for part in blocks(len(others), 2 * max(len(self._basis[0]), len(self.kernel.anchors))):
+                proba[:, others[part]] = _probability(*self._latent(features, rows[others[part]]))
+        return proba
+
     def _latent(self, features: Features, rows: Array) -> tuple[Tensor, Tensor]:
         (basis, at), (points, plain) = self._basis, self.kernel.locate(features, rows)
         mean = self.prior.base[:, None].repeat(1, len(rows))
         if len(basis):
-            across = shared_covariance(self.kernel, basis, points)
+            across = self.kernel(basis, points, self.tuning.mix.tolist()).add_(RATE_VARIANCE)
             mean += embedding_bag(at, across, self.starts, mode="sum", per_sample_weights=self.weights)
         if (hints := self.prior.hints(features, rows, plain)) is not None:
             mean += self.hint_weights[:, None] * hints
@@ -136,10 +158,15 @@ class BayesianModel(Model):
     @cached_property
     def _usual_crowding(self) -> Tensor:
         anchors = slice(0, len(self.kernel.anchors), len(self.kernel.anchors) // 500 + 1)
-        proba = probit(self.mean[:, anchors] * (1 + self.variance[:, anchors]).rsqrt())
+        proba = _probability(self.mean[:, anchors], self.variance[:, anchors])
         return crowding(proba, self.labels.families).mean(dim=1, keepdim=True)
 
-    def _proba(self, mean: Tensor, variance: Tensor) -> Array:
-        proba = probit(mean * (1 + variance).rsqrt())
-        excess = crowding(proba, self.labels.families).sub_(self._usual_crowding)
-        return competed(proba, excess, self.competition).T.contiguous().cpu().numpy()
+    def _excess(self, proba: Tensor) -> Tensor:
+        return crowding(proba, self.labels.families).sub_(self._usual_crowding)
+
+    def _competed(self, proba: Tensor) -> Array:
+        return competed(proba, self._excess(proba), self.tuning.competition).T.contiguous().cpu().numpy()
+
+
+def _probability(mean: Tensor, variance: Tensor) -> Tensor:
+    return probit(mean * (1 + variance).rsqrt())

@@ -34,6 +34,8 @@ class Posterior:
         """The last two leave out the tail of the label's sites."""
         self.basis = [tables.new_zeros(0, dtype=torch.int64)] * len(sites)
         self.weights = [tables.new_zeros(0)] * len(sites)
+        self.left_out = list(self.weights)
+        """For each label, `Solution.left_out` of its swept sites."""
         self.moves, self.sweeps = np.zeros((2, len(sites)), np.int64)
         """For each label, how often its posterior has moved, and how often by a sweep."""
         self._factors: OrderedDict[int, Tensor] = OrderedDict()
@@ -82,6 +84,7 @@ class Posterior:
             explained = solution.root @ across
             self._hold(label, explained, solution.root)
             self.basis[label], self.weights[label] = rows, solution.weights.clone()
+            self.left_out[label] = solution.left_out.clone()
             self.mean[label] = self.swept_mean[label] = space.mean(label) + solution.weights @ across
             variance = (space.variance(label) - explained.square_().sum(dim=0)).clamp_(min=1e-4)
             self.variance[label] = self.swept_variance[label] = variance
@@ -137,13 +140,21 @@ class Posterior:
                 for i, (label, n) in enumerate(zip(group, map(len, rows), strict=True)):
                     if sweeps:
                         self._keep(label, spans[label], tau[i, :n], nu[i, :n])
-                    yield label, rows[i], Solution(tau[i, :n], nu[i, :n], found.weights[i, :n], found.root[i, :n, :n])
+                    yield (
+                        label,
+                        rows[i],
+                        Solution(
+                            tau[i, :n], nu[i, :n], found.weights[i, :n], found.root[i, :n, :n], found.left_out[i, :n]
+                        ),
+                    )
 
     def _given(self, label: int, span: slice) -> tuple[Tensor, ...]:
         sites, device = self.sites[label], self.space.device
         rows = torch.as_tensor(self.space.find(sites.items[span]), device=device)
-        given = (torch.as_tensor(part[span], device=device) for part in (sites.evidence, sites.tau, sites.nu))
-        return rows, self.space.mean(label, rows), *given
+        evidence, tau, nu = (
+            torch.as_tensor(part[span], device=device) for part in (sites.evidence, sites.tau, sites.nu)
+        )
+        return rows, self.space.mean(label, rows), evidence * self.space.trust, tau, nu
 
     def _keep(self, label: int, span: slice, tau: Tensor, nu: Tensor) -> None:
         self.sites[label].tau[span], self.sites[label].nu[span] = tau.cpu().numpy(), nu.cpu().numpy()

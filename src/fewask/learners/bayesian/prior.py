@@ -16,7 +16,14 @@ from fewask.features.views import Features
 KERNEL_VARIANCE, RATE_VARIANCE, HINT_VARIANCE = 8.0, 1.5, 0.25
 LATENT_SCALE = (1 + KERNEL_VARIANCE + RATE_VARIANCE) ** 0.5
 LABELS_AN_ITEM = 2.0
-ECHO_FROM, ECHO_RIDGE = 1.5, 10.0
+ECHO_SHARE, ECHO_FROM, ECHO_RIDGE = 0.5, 1.5, 10.0
+
+
+def starting_mix(kinds: list[str], smooth: bool) -> Array:
+    """The variance of each of the kernel's parts before any answer."""
+    tables = kinds.count("table")
+    smoothed = (0.3 if tables == len(kinds) else 0.15) if smooth else 0.0
+    return KERNEL_VARIANCE * np.array([*[(1 - smoothed) / len(kinds)] * len(kinds), *[0.05] * tables, smoothed + 1e-6])
 
 
 @dataclass(frozen=True)
@@ -36,7 +43,7 @@ class Prior:
     """(labels, anchors)"""
 
     @classmethod
-    def fit(cls, labels: Labels, features: Features, kernel: Kernel, anchors: Array, names: bool, echo: float) -> Self:
+    def fit(cls, labels: Labels, features: Features, kernel: Kernel, anchors: Array, names: bool, echo: bool) -> Self:
         family = labels.families
         siblings = np.bincount(family)[family]
         rate = np.where(labels.depth == 0, np.minimum(0.4, LABELS_AN_ITEM / siblings), np.minimum(0.5, 1 / siblings))
@@ -50,8 +57,8 @@ class Prior:
         likely = (_against_others((similarity - scale[0]) * scale[1]) - ECHO_FROM).clamp(min=0)
         ridged = kernel.plain + ECHO_RIDGE * torch.eye(len(anchors), device=base.device)
         weights = torch.cholesky_solve(likely - likely.mean(dim=0), torch.linalg.cholesky(ridged))
-        weights *= echo / ((kernel.plain @ weights).std(dim=0, correction=0) + 1e-3)
-        scale[1] *= 1 - echo
+        weights *= echo * ECHO_SHARE / ((kernel.plain @ weights).std(dim=0, correction=0) + 1e-3)
+        scale[1] *= 1 - echo * ECHO_SHARE
         return cls(base, scale, weights.T.contiguous())
 
     def hints(self, features: Features, rows: Array, plain: Tensor) -> Tensor | None:

@@ -25,6 +25,8 @@ class Solution(NamedTuple):
     nu: Tensor
     weights: Tensor
     root: Tensor
+    left_out: Tensor
+    """Each answer's probability of a yes from the others."""
 
 
 def log_density(z: Tensor) -> Tensor:
@@ -59,11 +61,11 @@ def propagate(kernel: Tensor, prior: Tensor, evidence: Tensor, tau: Tensor, nu: 
         inverse = solve_triangular(cholesky(eye + scale[..., None] * kernel * scale[..., None, :]), eye, upper=False)
         root = inverse * scale[..., None, :]
         weights = _times(root.mT, _times(inverse, nu / scale))
+        cavity_variance = ((1 / inverse.square().sum(dim=-2) - 1) / tau).clamp(min=1e-3)
+        cavity_mean = _times(kernel, weights) - cavity_variance * weights
         if sweep < sweeps:
-            cavity_variance = ((1 / inverse.square().sum(dim=-2) - 1) / tau).clamp(min=1e-3)
-            cavity_mean = _times(kernel, weights) - cavity_variance * weights
             tau, nu = _damped(tau, nu, *matched_site(evidence, prior, cavity_mean, cavity_variance), step)
-    return Solution(tau, nu, weights, root)
+    return Solution(tau, nu, weights, root, probit((prior + cavity_mean) * (1 + cavity_variance).rsqrt()))
 
 
 def propagate_projected(
@@ -90,7 +92,9 @@ def propagate_projected(
             tau, nu = _damped(tau, nu, *matched_site(evidence, prior, cavity_mean, cavity_variance), DAMPING)
     explained = cholesky(eye * (1 + 1e-6) - inverse.T @ inverse).to(kernel.dtype)
     weights = (pull @ inverse.to(kernel.dtype)) @ whiten
-    return Solution(tau, nu, weights, explained.T @ whiten)
+    return Solution(
+        tau, nu, weights, explained.T @ whiten, probit((prior + cavity_mean) * (1 + cavity_variance).rsqrt())
+    )
 
 
 def _damped(tau: Tensor, nu: Tensor, new_tau: Tensor, new_nu: Tensor, step: Tensor | float) -> tuple[Tensor, Tensor]:

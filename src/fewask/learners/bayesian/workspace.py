@@ -7,30 +7,38 @@ from torch import Tensor
 from fewask.core.arrays import Array, blocks
 from fewask.features.kernel import Kernel, Points
 from fewask.features.views import Features
-from fewask.learners.bayesian.prior import HINT_VARIANCE, KERNEL_VARIANCE, RATE_VARIANCE, Prior
-
-
-def shared_covariance(kernel: Kernel, a: Points, b: Points) -> Tensor:
-    """(a, b): the part of the prior covariance that all labels have in common."""
-    return kernel(a, b).mul_(KERNEL_VARIANCE).add_(RATE_VARIANCE)
+from fewask.learners.bayesian.prior import HINT_VARIANCE, RATE_VARIANCE, Prior
 
 
 class Workspace:
-    """A table of items: the anchors, then the shortlist, then any other item with an answer.
+    """A table of items: the anchors, the leads, the shortlist, then any other item with an answer.
 
-    The first two are the *working set*, of bounded `size`. Only its covariance is held.
+    The first three are the *working set*, of bounded `size`. Only its covariance is held, once `retune` has set it.
     """
 
-    def __init__(self, features: Features, kernel: Kernel, prior: Prior, anchors: Array, shortlist: Array) -> None:
+    def __init__(
+        self, features: Features, kernel: Kernel, prior: Prior, anchors: Array, leads: Array, shortlist: Array
+    ) -> None:
         self.features, self.kernel, self.prior, self.device = features, kernel, prior, kernel.device
-        self.items, self.points = anchors, kernel.anchors
+        self.items, self.points, self.leads, self.shortlist = anchors, kernel.anchors, leads, shortlist
         self.hints = prior.hints(features, anchors, kernel.plain)
         self._row = np.full(len(features), -1, np.int32)
         self._row[anchors] = np.arange(len(anchors))
+        self.rows(leads)
         self.rows(shortlist)
         self.anchors, self.size = len(anchors), len(self.items)
-        self._working = self.points
-        self._gram = shared_covariance(kernel, self.points, self.points)
+        self._working, self.mix = self.points, prior.base[:0]
+
+    def retune(self, mix: Array, slip: float) -> None:
+        self.slip = slip
+        if self.mix.tolist() != (new := self.mix.new_tensor(mix)).tolist():
+            self.mix = new
+            self._gram = self._shared(self._working, self._working)
+
+    @property
+    def trust(self) -> float:
+        """The strength of a sure answer as evidence, given the slips."""
+        return (1 - 2 * self.slip) / (1 - self.slip)
 
     def find(self, items: Array) -> Array:
         """The items' rows, and -1 for those that are not in the table."""
@@ -67,11 +75,26 @@ class Workspace:
             shared = shared if columns is None else shared.gather(1, columns.expand(len(rows), -1))
         else:
             others = self._working if columns is None else self.points[columns]
-            shared = shared_covariance(self.kernel, self.points[rows], others)
+            shared = self._shared(self.points[rows], others)
         if self.hints is not None:
             hints = self.hints[label]
             shared.addr_(hints[rows], hints[: self.size] if columns is None else hints[columns], alpha=HINT_VARIANCE)
         return shared
+
+    def parts(self, rows: Tensor) -> Tensor:
+        """(parts, rows, rows): the kernel's parts between these rows."""
+        if int(rows.max()) >= self.anchors:
+            return torch.stack(self.kernel.parts(points := self.points[rows], points))
+        return torch.stack([part[rows[:, None], rows] for part in self.kernel.parts(*[self.kernel.anchors] * 2)])
+
+    def own_covariance(self, label: int, rows: Tensor) -> Tensor | float:
+        """What the label's prior covariance between these rows has beyond the kernel."""
+        if self.hints is None:
+            return RATE_VARIANCE
+        return RATE_VARIANCE + HINT_VARIANCE * self.hints[label, rows].outer(self.hints[label, rows])
+
+    def _shared(self, a: Points, b: Points) -> Tensor:
+        return self.kernel(a, b, self.mix.tolist()).add_(RATE_VARIANCE)
 
     def _held(self, rows: Tensor) -> bool:
         return len(self.items) == self.size or not len(rows) or int(rows.max()) < self.size

@@ -1,0 +1,101 @@
+"""The settings that the answers choose: the kernel's mix, the competition between labels and the share of slips."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from fewask.core.arrays import Array, State
+from fewask.learners.bayesian.propagation import propagate
+from fewask.learners.bayesian.sites import Sites
+from fewask.learners.bayesian.workspace import Workspace
+
+MIX_ANSWERS, MIX_WORK = 512, 1.5e9
+"""The mix is fitted to at most this many answers a label, and to labels whose counts cubed sum to at most this."""
+LEAST_ANSWERS, ANSWERS_A_GROWTH = 24, 100
+MIX_PRIOR = 4.0
+"""The starting mix counts for as much as this many well-determined directions."""
+COMPETITION, COMPETITION_DOUBT, MOST_COMPETITION = 0.6, 0.3, 2.0
+SLIPS = (0.0, 0.03, 0.06, 0.1, 0.15, 0.2)
+SLIP_PENALTY = 4.0
+"""In nats. Slips must explain the answers this much better before any are assumed, since a rare yes looks like one."""
+
+
+@dataclass(frozen=True)
+class Tuning:
+    mix: Array
+    """The variance of each of the kernel's parts."""
+    competition: float = COMPETITION
+    slip: float = 0.0
+    """The chance that an answer is the opposite of the truth."""
+
+    def state(self) -> State:
+        return {"tuning": np.array([self.competition, self.slip, *self.mix])}
+
+    @classmethod
+    def from_state(cls, state: State) -> Self:
+        return cls(state["tuning"][2:], *state["tuning"][:2].tolist())
+
+
+def fitted_mix(space: Workspace, sites: list[Sites], start: Array, steps: int, rng: np.random.Generator) -> Array:
+    """The mix after some of MacKay's (1992) fixed-point steps towards the highest marginal likelihood.
+
+    A part grows where the fit leans on it more than its prior allows for. The total never falls below the start's,
+    and passes it only as the typical label gains answers: with few, a change of scale mostly shifts the rare labels.
+    """
+    cases, work = [], 0.0
+    for label in rng.permutation(len(sites)).tolist():
+        one = sites[label]
+        if (
+            work < MIX_WORK
+            and len(one) >= LEAST_ANSWERS
+            and one.evidence.min(initial=0) < 0 < one.evidence.max(initial=0)
+        ):
+            kept = rng.permutation(len(one))[:MIX_ANSWERS]
+            rows = torch.as_tensor(space.find(one.items[kept]), device=space.device)
+            evidence, tau, nu = (space.mix.new_tensor(part[kept]) for part in (one.evidence, one.tau, one.nu))
+            fixed = (
+                space.parts(rows),
+                space.own_covariance(label, rows),
+                space.mean(label, rows),
+                evidence * space.trust,
+            )
+            cases.append([*fixed, tau, nu])
+            work += max(len(rows), 250) ** 3
+    mix, prior = space.mix.clone(), space.mix.new_tensor(start)
+    most = float(np.clip(np.median([len(one) for one in sites]) / ANSWERS_A_GROWTH, 1, 12))
+    for _ in range(steps if cases else 0):
+        used, allowed = MIX_PRIOR * prior / mix, torch.full_like(mix, MIX_PRIOR)
+        for case in cases:
+            parts, own, *given = case
+            found = propagate(torch.tensordot(mix, parts, 1) + own, *given, sweeps=2)
+            case[-2:] = found.tau, found.nu
+            used += mix * (parts @ found.weights @ found.weights)
+            allowed += mix * (parts.flatten(1) @ (found.root.T @ found.root).flatten())
+        stride = 2 - MIX_PRIOR / allowed  # the sites lag behind the mix, so the answers' pull is understated
+        mix *= (used / allowed).pow(stride).clamp(0.4, 4)
+        mix = mix.maximum(prior / 50)
+        mix *= mix.sum().clamp(prior.sum(), prior.sum() * most) / mix.sum()
+    return mix.cpu().numpy().astype(np.float64)
+
+
+def fitted_competition(left_out: Tensor, excess: Tensor, yes: Tensor, slip: float) -> float:
+    """The strength that best predicts each answer from the others. All are (answers,); see `competed`."""
+    odds, strength = left_out.logit(1e-5), COMPETITION
+    for _ in range(4):
+        proba = (odds - strength * excess).sigmoid()
+        said = torch.where(yes, 1 - slip, slip)
+        truth = proba * said / (proba * said + (1 - proba) * (1 - said) + 1e-12)
+        slope = excess @ (proba - truth) - (strength - COMPETITION) / COMPETITION_DOUBT**2
+        curvature = excess.square() @ (proba * (1 - proba)) + COMPETITION_DOUBT**-2
+        strength = float((strength + slope / curvature).clamp(0, MOST_COMPETITION))
+    return strength
+
+
+def fitted_slip(left_out: Tensor, yes: Tensor) -> float:
+    """The share of wrong answers that best predicts each answer from the others."""
+    right, slips = torch.where(yes, left_out, 1 - left_out), left_out.new_tensor(SLIPS)[:, None]
+    fit = (slips + (1 - 2 * slips) * right).clamp(min=1e-6).log().sum(dim=1) - SLIP_PENALTY * (slips[:, 0] > 0)
+    return SLIPS[int(fit.argmax())]
