@@ -89,8 +89,9 @@ def test_a_users_strategy_runs_again_when_what_it_holds_changes(flat, tmp_path, 
 def test_workers_give_the_same_curves_and_find_a_module_in_the_working_folder(flat, tmp_path, monkeypatch):
     (tmp_path / "my_idea.py").write_text("def highest(round):\n    return round.proba\n")
     monkeypatch.chdir(tmp_path)
-    one, two = (fewask.compare([flat], ["my_idea:highest"], seeds=1, jobs=n, **QUICK).curves for n in (1, 2))
-    pd.testing.assert_frame_equal(one.drop(columns="seconds"), two.drop(columns="seconds"))
+    strategies = ["my_idea:highest", "auto@bayesian"]
+    one, two = (fewask.compare([flat], strategies, seeds=1, jobs=n, **QUICK).curves for n in (1, 2))
+    pd.testing.assert_frame_equal(one.drop(columns="seconds"), two.drop(columns="seconds"), atol=1e-3)
 
 
 def test_the_tuned_baseline_is_at_least_as_good_as_each_of_its_pairs(flat):

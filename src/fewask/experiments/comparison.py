@@ -13,7 +13,7 @@ from fewask.core.dataset import Dataset
 from fewask.core.errors import FewaskError, unknown_name
 from fewask.experiments import statistics
 from fewask.experiments.baseline import pairs, run_baseline
-from fewask.experiments.jobs import Job, method_key, run_jobs, trial_key
+from fewask.experiments.jobs import Job, is_built_in, method_key, run_jobs, trial_key
 from fewask.experiments.protocol import Amount, Protocol
 from fewask.experiments.report import write_report
 from fewask.experiments.results import main_metric
@@ -21,7 +21,7 @@ from fewask.experiments.simulation import split_settings
 from fewask.experiments.sources import Source, load
 from fewask.experiments.splits import splits
 from fewask.experiments.statistics import PAIR, RANDOM
-from fewask.experiments.trial import Trial, run_strategy
+from fewask.experiments.trial import Trial, is_auto, run_strategy
 from fewask.features.featurize import featurize
 from fewask.learners.registry import make_learner
 from fewask.quality.metrics import METRICS
@@ -132,11 +132,11 @@ def _methods(strategies: Sequence[Any] | Mapping[str, Any], learner: Any) -> dic
             spec = tuple(part.strip() for part in spec.split("@", 1))
         spec, own = spec if isinstance(spec, tuple) else (spec, learner)
         strategy = make_strategy(spec)
-        own = strategy.learner if isinstance(own, str) and own == "auto" else own
-        make_learner(own)  # a wrong name is refused before anything runs
-        # A worker finds a module in the working folder only by loading its import path anew.
-        sent = spec if isinstance(spec, str) and ":" in spec else strategy
-        methods[name] = sent, own, method_key(spec, own)
+        used = strategy.learner if is_auto(own) else own
+        make_learner(used)  # a wrong name is refused before anything runs
+        # Each run makes its strategy anew, unless the name is one that only this process has registered.
+        registered = isinstance(spec, str) and ":" not in spec and not is_built_in(spec)
+        methods[name] = strategy if registered else spec, own, method_key(spec, used)
     return methods
 
 

@@ -61,10 +61,14 @@ def trial_key(trial: Trial) -> str:
 
 def method_key(spec: Any, learner: Any) -> str:
     """A digest of a strategy and its learner. It takes in the code of a user's own, so an edit runs it again."""
-    recipe = catalogue().get(parse_spec(spec)[0]) if isinstance(spec, str) else None
-    ours = recipe is not None and recipe.__module__.startswith("fewask.")
-    code = [] if ours else _code(make_strategy(spec).choose, set())
+    code = [] if is_built_in(spec) else _code(make_strategy(spec).choose, set())
     return joblib.hash([spec if isinstance(spec, str) else "", code, _code(learner, set())])
+
+
+def is_built_in(spec: Any) -> bool:
+    """Whether this names one of fewask's own strategies."""
+    recipe = catalogue().get(parse_spec(spec)[0]) if isinstance(spec, str) else None
+    return recipe is not None and recipe.__module__.startswith("fewask.")
 
 
 def _code(part: Any, seen: set[int]) -> list[Any]:
@@ -85,7 +89,7 @@ def _code(part: Any, seen: set[int]) -> list[Any]:
     if isinstance(part, list | tuple):
         return [_code(value, seen) for value in part]
     if isinstance(part, Tensor | np.ndarray):
-        return [part.tolist()]
+        return [part.detach().cpu().numpy() if isinstance(part, Tensor) else part]
     if isinstance(part, dict):
         return [(str(name), _code(value, seen)) for name, value in part.items()]
     return [_code(type(part), seen), _code(vars(part), seen)] if hasattr(part, "__dict__") else [repr(part)]

@@ -25,7 +25,10 @@ P, T = ParamSpec("P"), TypeVar("T")
 
 _COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#6A3D9A", "#8C510A")
 """The first six are Okabe and Ito's, which stay apart for colour-blind readers. Markers part them in print."""
-_REFERENCES = {RANDOM: {"color": "#8A8A8A", "linestyle": "--"}, BASELINE: {"color": "#111111", "linestyle": ":"}}
+_REFERENCES = {
+    RANDOM: {"color": "#8A8A8A", "linestyle": "--", "zorder": 19.5},
+    BASELINE: {"color": "#111111", "linestyle": ":", "zorder": 19.5},
+}
 _FAINT = {"color": "#C4C4C4", "linewidth": 0.8, "zorder": 1}
 _STYLE = {
     "axes.grid": True,
@@ -98,6 +101,7 @@ def curves_figure(curves: pd.DataFrame, order: Iterable[str], metric: str, axis:
     rows, width = math.ceil(sets.ngroups / columns), (7, 9, 10.5)[columns - 1]
     height = rows * (3.8, 3, 2.8)[columns - 1] + 0.25 * min(3, math.ceil(len(styles) / 4))
     figure = Figure((width, height), layout="constrained")
+    figure.get_layout_engine().set(hspace=0.07, wspace=0.04)
     for number, (name, runs) in enumerate(sets):
         axes = figure.add_subplot(rows, columns, number + 1)
         means = runs.groupby(["strategy", "step"]).agg(x=(axis, "mean"), y=(metric, "mean"), half=(metric, "sem"))

@@ -14,7 +14,7 @@ from fewask.experiments.results import Result
 from fewask.experiments.sources import Source, load
 from fewask.experiments.splits import splits
 from fewask.experiments.training import revealed, run_fit
-from fewask.experiments.trial import Run, Trial, run_strategy
+from fewask.experiments.trial import Run, Trial, is_auto, run_strategy
 from fewask.strategies.base import make_strategy
 
 RIVALS = {"random": "random items", "cells": "random cells", "full": "all labels"}
@@ -42,7 +42,7 @@ def simulate(
     """
     protocol, options = split_settings(settings)
     chosen = make_strategy(strategy)
-    learner = chosen.learner if isinstance(learner, str) and learner == "auto" else learner
+    same = chosen.learner if is_auto(learner) else learner
     name = strategy if isinstance(strategy, str) else getattr(strategy, "__name__", "your strategy")
     rivals = [rival for rival in dict.fromkeys([against] if isinstance(against, str) else against) if rival != name]
     for rival in set(rivals) - RIVALS.keys():
@@ -55,15 +55,14 @@ def simulate(
     with progress_bar(total, name, protocol.unit) as bar:
         for trial in trials:
             bar.set_description(name, refresh=False)
-            runs[name].append(run_strategy(trial, chosen, learner, bar.update))
+            runs[name].append(run_strategy(trial, strategy, learner, bar.update))
             for rival in rivals:
                 bar.set_description(RIVALS[rival], refresh=False)
                 if rival == "random":
-                    run = run_strategy(trial, "random", learner, bar.update)
+                    run = run_strategy(trial, "random", same, bar.update)
                 else:
-                    run = _run_unasked(
-                        trial, learner, runs[name][-1].points[-1]["answers"] if rival == "cells" else None
-                    )
+                    answers = runs[name][-1].points[-1]["answers"]
+                    run = _run_unasked(trial, same, answers if rival == "cells" else None)
                 runs[RIVALS[rival]].append(run)
     plan = trials[0].plan
     facts = {

@@ -133,8 +133,16 @@ def _project(trial: Trial, strategy: Any, learner: Any, run: Run) -> Project:
     project = Project(pool.items, pool.labels, planned=planned, known=trial.known, **settings, **trial.options)
     learning = project.engine.learner
     learning.learn = run.stage("learning")(learning.learn)  # type: ignore[method-assign]
-    run.learner = learner_name(project.engine.strategy.learner if learner == "auto" else learner)
+    # The settings of a strategy's own learner are part of the strategy.
+    run.learner = (
+        learner_name(project.engine.strategy.learner).partition("(")[0] if is_auto(learner) else learner_name(learner)
+    )
     return project
+
+
+def is_auto(learner: Any) -> bool:
+    """Whether the learner is left to the strategy."""
+    return isinstance(learner, str) and learner == "auto"
 
 
 def learner_name(learner: Any) -> str:
