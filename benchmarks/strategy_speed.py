@@ -6,7 +6,8 @@
 
 A round is learning from the last answers and choosing the next questions. Each side uses its own default learner,
 or logistic regression where it has none. ALiPy's multi-label strategies choose one question a fit, so those rounds
-ask one; the others ask 20.
+ask one; the others ask 20. Both sides run on one thread and are timed by processor time, which other work on the
+machine disturbs little.
 """
 
 import argparse
@@ -22,6 +23,7 @@ import numpy as np
 from scipy import sparse
 from sklearn.linear_model import LogisticRegression
 from sklearn.multiclass import OneVsRestClassifier
+from threadpoolctl import threadpool_limits
 
 import fewask
 from fewask.measures.geometry import squared_distances
@@ -32,9 +34,9 @@ QUIRE_ROWS = 80
 
 
 def timed(work):
-    began = time.perf_counter()
+    began = time.process_time()
     result = work()
-    return time.perf_counter() - began, result
+    return time.process_time() - began, result
 
 
 def our_round(data, told, strategy, cells, batch, repeats):
@@ -55,14 +57,14 @@ def our_round(data, told, strategy, cells, batch, repeats):
     return statistics.median(times[1:])
 
 
-def alipy_rounds(x, y, told):
+def alipy_rounds(items, y, told):
     """(our strategy, whether it asks cells, the batch, their round)."""
     collections.Iterable, np.NINF = collections.abc.Iterable, -np.inf  # gone from Python and NumPy
     from alipy.index import MultiLabelIndexCollection
     from alipy.query_strategy import multi_label, query_labels
 
-    done, rest = list(range(told)), list(range(told, len(x)))
-    signs = 2 * y - 1
+    done, rest = list(range(told)), list(range(told, len(y)))
+    x, signs = items.toarray() if sparse.issparse(items) else items, 2 * y - 1
 
     def cells(rows):
         return MultiLabelIndexCollection([(row,) for row in rows], y.shape[1])
@@ -71,7 +73,7 @@ def alipy_rounds(x, y, told):
         query = query_labels.QueryInstanceUncertainty(x, y, measure)
         model = OneVsRestClassifier(LogisticRegression())
         return lambda: query.select_by_prediction_mat(
-            rest, model.fit(x[:told], y[:told]).predict_proba(x[told:]), batch_size=20
+            rest, model.fit(items[:told], y[:told]).predict_proba(items[told:]), batch_size=20
         )
 
     mmc = multi_label.QueryMultiLabelMMC(x, y, logreg_param={"solver": "newton-cg"})
@@ -91,7 +93,7 @@ def alipy_rounds(x, y, told):
 def small_text_rounds(x, y, told):
     import small_text
 
-    done, rest, labels = np.arange(told), np.arange(told, len(x)), sparse.csr_matrix(y)
+    done, rest, labels = np.arange(told), np.arange(told, len(y)), sparse.csr_matrix(y)
     pool = small_text.SklearnDataset(x, labels, target_labels=np.arange(y.shape[1]))
     model = small_text.SklearnClassifier(LogisticRegression(), y.shape[1], multi_label=True)
 
@@ -111,7 +113,10 @@ def small_text_rounds(x, y, told):
 
 def rounds(options):
     data = fewask.read_dataset(options.data / "mulan" / options.set / f"{options.set}-train.arff")
-    x, y = data.items.toarray() if sparse.issparse(data.items) else np.asarray(data.items), data.truth.astype(int)
+    x, y = (
+        sparse.csr_matrix(data.items) if sparse.issparse(data.items) else np.asarray(data.items),
+        data.truth.astype(int),
+    )
     print("| Strategy | Peer | Questions | Theirs, ms | Ours, ms | Ratio |\n" + "| --- " * 6 + "|")
     for peer, cases in [("ALiPy", alipy_rounds), ("small-text", small_text_rounds)]:
         for strategy, cells, batch, work in cases(x, y, options.told):
@@ -157,4 +162,6 @@ if __name__ == "__main__":
     parser.add_argument("--only", nargs="*", help="strategies to time")
     arguments = parser.parse_args()
     warnings.simplefilter("ignore")
-    {"rounds": rounds, "facility": facility}[arguments.what](arguments)
+    os.environ["NUMBA_NUM_THREADS"] = "1"
+    with threadpool_limits(1):
+        {"rounds": rounds, "facility": facility}[arguments.what](arguments)

@@ -88,7 +88,7 @@ def test_correlations_use_only_items_with_both_answers():
     truth = np.array([[1, 1, 0, 0], [0, 0, 1, 0], [1, NAN, 0, 0], [0, NAN, 0, 0]])
     partners, strengths = measures.closest_labels(truth, 2)
     assert partners[:3].tolist() == [[1, 2], [0, 2], [1, 0]]
-    assert_allclose(strengths, [[1, -1 / sqrt(3)], [1, -1], [-1, -1 / sqrt(3)], [0, 0]])
+    assert_allclose(strengths, [[1, -1 / sqrt(3)], [1, -1], [-1, -1 / sqrt(3)], [0, 0]], rtol=1e-6)
 
 
 def test_shared_information():
@@ -120,6 +120,11 @@ def test_distances_similarity_and_diversity(form):
 def test_distances_keep_their_digits_far_from_the_origin():
     points = np.array([[1e5, 1e5], [1e5 + 1, 1e5]], np.float32)
     assert_allclose(geometry.squared_distances(points, points), [[0, 1], [1, 0]])
+
+
+def test_distances_within_one_set_span_their_tiles():
+    points = np.random.default_rng(0).normal(5, size=(2 * geometry.STRIP + 7, 3))
+    assert_allclose(geometry.distances_within(points), distance.cdist(points, points, "sqeuclidean"), atol=1e-10)
 
 
 def test_quire_equals_the_min_max_formula_up_to_a_constant():

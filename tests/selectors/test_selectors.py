@@ -33,7 +33,7 @@ def plain_greedy(points, groups, count):
 
 
 def whole_points(rng, size):
-    """Points whose sums are exact, so that ties are real ties."""
+    """With a size that is a power of two, their mean and all sums are exact, so that ties are real ties."""
     return rng.integers(0, 9, (size, 3)).astype(float)
 
 
@@ -45,7 +45,7 @@ def test_lazy_greedy_equals_plain_greedy(seed, count, classes, overlapping):
     groups |= overlapping & (rng.random(groups.shape) < 0.3)
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(facility, "REFRESH_CELLS", 1)  # one site at a time, so that most stay stale
-        picks = selectors.facility_location(sparse.csr_array(points), count, groups)
+        picks = selectors.facility_location(sparse.csr_array(points) if seed % 2 else points, count, groups)
     assert picks.tolist() == plain_greedy(points, groups, count)
 
 

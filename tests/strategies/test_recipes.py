@@ -86,7 +86,13 @@ def test_instability_looks_back_over_its_window_and_breaks_ties_by_entropy(dista
 
 @pytest.mark.parametrize(
     ("strategy", "learner"),
-    [("instability", "logistic"), ("instability", "forest(trees=3)"), ("adaactive(beta=[9, 4, 1])", "svm")],
+    [
+        ("instability", "logistic"),
+        ("instability", "forest(trees=3)"),
+        ("instability", "bayesian"),
+        ("instability", "network(steps=5, round_steps=5, tol=None)"),
+        ("adaactive(beta=[9, 4, 1])", "svm"),
+    ],
 )
 def test_a_reopened_project_asks_what_an_unbroken_one_asks(task, tmp_path, strategy, learner):
     task, settings = task(), {"strategy": strategy, "learner": learner, "cost": Cost(1, 0), "told": 6}

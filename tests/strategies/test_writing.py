@@ -105,6 +105,16 @@ def test_the_docs_list_the_catalogue():
     assert table in (DOCS / "strategies.md").read_text(), "paste in the output of `fewask strategies --markdown`"
 
 
+def test_the_examples_on_streams_run(task):
+    task = task(size=80)
+    names = {"first_items": task.items[:20], "arrivals": task.items[20:], "labels": task.labels}
+    names["my_answers"] = lambda row: dict(zip(task.labels.names, row[:4] > 0, strict=True))
+    for example in re.findall(r"```python\n(.*?)```", (DOCS / "streams.md").read_text(), re.DOTALL):
+        exec(example, names)
+    assert 0 < names["stream"].asked <= 6
+    assert len(names["project"]) == 20 + names["stream"].asked + len(names["made"].items)
+
+
 def test_the_examples_in_the_docs_are_short_and_run(task, monkeypatch):
     monkeypatch.setattr("fewask.strategies.base._RECIPES", catalogue())
     task = task()

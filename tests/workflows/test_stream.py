@@ -51,6 +51,13 @@ def test_a_reopened_stream_goes_on_where_it_was(tmp_path):
     assert [*first, *second] == run(Stream(start()), range(200), size=50).tolist()
 
 
+def test_arrivals_keep_their_ids():
+    project = start(ids=[f"old {row}" for row in range(20)])
+    questions = Stream(project, 0.5).offer(ITEMS[:30], ids=[f"new {row}" for row in range(30)])
+    assert questions
+    assert project.pool.ids([question.item for question in questions.values()]) == [f"new {row}" for row in questions]
+
+
 def test_bad_input_changes_nothing():
     with pytest.raises(FewaskError, match="rate"):
         Stream(start(), 10)

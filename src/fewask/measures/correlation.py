@@ -36,7 +36,7 @@ def closest_labels(truth: Array, count: int) -> tuple[Array, Array]:
 
     truth: (items, labels) of 1, 0 and NaN. A pair is measured on the items that have both answers.
     """
-    yes, known = (truth == 1).astype(np.float64), (~np.isnan(truth)).astype(np.float64)
+    yes, known = (truth == 1).astype(np.float32), (~np.isnan(truth)).astype(np.float32)
     labels = np.arange(truth.shape[1])
     partners, strengths = [], []
     for block in blocks(len(labels), 8 * len(labels)):

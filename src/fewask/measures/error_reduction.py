@@ -1,5 +1,7 @@
 """Expected error reduction: how much loss an answer should remove."""
 
+import warnings
+
 import numpy as np
 
 from fewask.core.arrays import Array
@@ -25,7 +27,8 @@ def predicted_counts(proba: Array, answered_proba: Array, answered_counts: Array
 
     if len(np.unique(answered_counts)) < 2:
         return np.full(len(proba), answered_counts.max(initial=0))
-    model = LogisticRegression().fit(_profile(answered_proba), answered_counts)
+    with warnings.catch_warnings(action="ignore", category=UserWarning):  # it takes many distinct counts for a mistake
+        model = LogisticRegression().fit(_profile(answered_proba), answered_counts)
     return model.predict(_profile(proba))
 
 

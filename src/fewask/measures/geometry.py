@@ -5,6 +5,8 @@ from scipy import sparse
 
 from fewask.core.arrays import Array, Matrix
 
+STRIP = 384
+
 
 def inner(a: Matrix, b: Matrix) -> Array:
     """(a, b) dot products, dense."""
@@ -26,6 +28,21 @@ def squared_distances(a: Matrix, b: Matrix) -> Array:
     distances += squared_lengths(a)[:, None]
     distances += squared_lengths(b)
     return np.maximum(distances, 0, out=distances)
+
+
+def distances_within(points: Array) -> Array:
+    """`squared_distances(points, points)` for dense points in half the time: each pair is worked out once."""
+    points = points - points.mean(axis=0)
+    lengths = squared_lengths(points)[:, None]
+    left = np.hstack([-2 * points, lengths, np.ones_like(lengths)])
+    right = np.hstack([points, np.ones_like(lengths), lengths])
+    distances = np.empty((len(points), len(points)), points.dtype)
+    for start in range(0, len(points), STRIP):
+        strip = slice(start, start + STRIP)
+        np.matmul(left[start:], right[strip].T, out=distances[start:, strip])
+        for top in range(strip.stop, len(points), STRIP):  # square tiles are turned inside the cache
+            distances[strip, top : top + STRIP] = distances[top : top + STRIP, strip].T
+    return distances
 
 
 def gaussian_kernel(a: Matrix, b: Matrix, width: float = 1.0) -> Array:

@@ -39,10 +39,10 @@ def narrow_margin(proba: Array, single: bool = False) -> Array:
     return 1 - np.diff(np.partition(proba, -2, axis=-1)[..., -2:], axis=-1)
 
 
-def signed_scores(proba: Array) -> Array:
-    """Log odds, which stand in for the decision values f of the papers that use SVMs."""
+def signed_scores(proba: Array, threshold: float = 0.5) -> Array:
+    """The decision values f: log odds above those of the threshold. For the `svm` learner, that is its own output."""
     p = proba.astype(np.float64).clip(1e-7, 1 - 1e-7)
-    return np.log(p / (1 - p))
+    return np.log(p / (1 - p) * (1 - threshold) / threshold)
 
 
 def separation_uncertainty(f: Array) -> Array:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from fewask.core.arrays import Array, Matrix, sample_rows
-from fewask.measures.geometry import squared_distances
+from fewask.measures.geometry import distances_within, squared_distances
 from fewask.selectors.top import best_first
 
 MOST_SITES = 11_000
@@ -61,7 +61,10 @@ def facility_location(points: Matrix, count: int, groups: Array | None = None, s
     groups = np.ones((size, 1), bool) if groups is None else groups
     sites, (clients, served_in) = sample_rows(size, max(MOST_SITES, count), rng), np.nonzero(groups)
     kept = sample_rows(len(clients), MOST_DISTANCES // len(sites), rng)
-    distances = squared_distances(points[sites], points[clients[kept]])
+    if isinstance(points, np.ndarray) and np.array_equal(sites, clients[kept]):
+        distances = distances_within(points[sites])
+    else:
+        distances = squared_distances(points[sites], points[clients[kept]])
     farthest = float(distances.max())
     if groups.shape[1] > 1:
         distances[~groups[sites][:, served_in[kept]]] = farthest

@@ -40,15 +40,15 @@ def adaptive() -> Strategy:
     """
 
     def select(round: Round, count: int) -> Array:
-        unsure = measures.separation_uncertainty(measures.signed_scores(round.proba))
-        unusual = measures.cardinality_gap(round.predicted, round.answered_labels)
+        unsure = measures.separation_uncertainty(measures.signed_scores(round.proba, round.model.threshold))
+        unusual = measures.cardinality_gap(round.predicted, round.answered_labels) + 1e-9  # where it is 0, u decides
         batches = [best_first(measures.weighted_product(unsure, unusual, a / 10), count) for a in range(1, 11)]
         distinct = list({frozenset(batch): batch for batch in batches}.values())
         pool = round.items[sample_rows(len(round.items), SHORTLIST, round.rng)]
 
         def loss(batch: Array) -> float:
             model = round.refit(round.items[batch], round.predicted[batch])
-            return measures.worst_hinge_loss(measures.signed_scores(model.proba(round.features, pool)))
+            return measures.worst_hinge_loss(measures.signed_scores(model.proba(round.features, pool), model.threshold))
 
         return min(distinct, key=loss) if len(distinct) > 1 else distinct[0]
 

@@ -23,6 +23,7 @@ class Stream:
     An item is asked if it scores in the top share of recent arrivals. That share is `rate`, raised while questions
     are saved up and lowered as they run out, after the balanced quantile filter of Kottke et al. 2015.
     The counts live in the project, so a stream on a reopened project goes on where it was.
+    Offer from one thread or process at a time.
 
     rate: the share of arrivals to ask about. It is never passed, at any point of the stream.
     measure: from probabilities (items, labels) to (items,), or to cell scores that are averaged. By default, entropy.
@@ -54,12 +55,13 @@ class Stream:
         """How many of them were asked about."""
         return int(self._state()["asked"])
 
-    def offer(self, items: Any) -> dict[int, Question]:
+    def offer(self, items: Any, **beside: Any) -> dict[int, Question]:
         """Decide on one or more arrivals, in order. They come in the form of the project's items, such as `[text]`.
 
+        beside: their `ids`, `columns`, `embeddings` or `prior`, as for `Project.add_items`.
         Returns the questions by position in `items`. Answer each with `project.tell(question.item, ...)`.
         """
-        scores, state, chosen = self._scores(items), self._state(), {}
+        scores, state, chosen = self._scores(items, beside), self._state(), {}
         for position, score in enumerate(scores.tolist()):
             state["seen"] += 1
             state["credit"] += self.rate
@@ -68,11 +70,14 @@ class Stream:
                 chosen[position] = why
                 state["asked"] += 1
                 state["credit"] -= 1
-        added = self.project.add_items(take_items(items, np.array(list(chosen)))) if chosen else ()
+        rows = np.array(list(chosen), int)
+        kept = {name: take_items(values, rows) for name, values in beside.items()}
+        added = self.project.add_items(take_items(items, rows), **kept) if chosen else ()
         with self.project.transaction(durable=bool(chosen)):
             self.project.records["stream"] = state
-        names = self.project.labels.names
-        return {at: Question(item, names, why) for item, (at, why) in zip(added, chosen.items(), strict=True)}
+        names, unreadable = self.project.labels.names, self.project.pool.set_aside if chosen else {}
+        placed = zip(added, chosen.items(), strict=True)
+        return {at: Question(item, names, why) for item, (at, why) in placed if item not in unreadable}
 
     def _reason(self, score: float, state: dict[str, Any]) -> str:
         """Why to ask about this arrival; empty to pass."""
@@ -85,8 +90,13 @@ class Stream:
             return "Among the most useful of recent arrivals."
         return "Drawn at random." if lottery * (1 - share * (1 - self.explore)) < share * self.explore else ""
 
-    def _scores(self, items: Any) -> Array:
-        proba = self.project.predict_proba(items)
+    def _scores(self, items: Any, beside: dict[str, Any]) -> Array:
+        proba = self.project.predict_proba(items, embeddings=beside.get("embeddings"), prior=beside.get("prior"))
+        for name, values in beside.items():
+            if len(values) != len(proba):
+                raise FewaskError(
+                    f"There are {len(proba)} arrivals, but `{name}` has {len(values)}. Give one for each."
+                )
         scores = np.asarray(self.measure(proba), np.float64)
         if scores.shape not in (proba.shape, proba.shape[:1], (len(proba), 1)) or not np.isfinite(scores).all():
             raise FewaskError(f"The measure must give finite scores of the shape ({len(proba)},) or {proba.shape}.")
