@@ -31,30 +31,22 @@ def read_labelled_arff(path: Path, spec: LabelSpec, options: Options, like: Data
             raise FewaskError(f"{path}: {unknown_name('attribute', name, names)}")
         return position[name]
 
-    known = like.labels if like else None if spec is None else read_labels(spec, names)
-    trees = [item.name for item in arff.attributes if item.kind == "hierarchical"]
+    given = like.labels if like else None if spec is None else read_labels(spec, names)
     class_name = options.label_column or layout_of(like).get("class")
-    if trees:
+    if trees := [item.name for item in arff.attributes if item.kind == "hierarchical"]:
         targets = [find(trees[-1])]
         labels, truth = _clus(arff, targets[0], like.labels if like else None)
+    elif class_name:
+        targets = [find(class_name)]
+        labels, truth = _classes(arff, targets[0], given)
     else:
-        if known is None and not class_name:
-            known = _declared_labels(arff) or (Labels(names[-1:]) if options.single else None)
-        if known is None and not class_name:
-            raise FewaskError(
-                f"Nothing says which attributes of {path} are labels: no Mulan XML file lies beside it, and "
-                "its relation has no -C. Name them with --labels, or use --single for a last class attribute."
-            )
-        if known and len(known) == 1 and not class_name:
-            attribute = arff.attributes[find(known.names[0])]
-            if options.single or (attribute.kind == "nominal" and _yes_no(attribute) is None):
-                class_name, known = attribute.name, None
-        if class_name or known is None:
-            targets = [find(str(class_name))]
-            labels, truth = _classes(arff, targets[0], known)
+        labels = given or _declared_labels(arff, options.single)
+        targets = [find(name) for name in labels.names]
+        if len(targets) == 1 and (options.single or _yes_no(arff.attributes[targets[0]]) is None):
+            class_name = labels.names[0]
+            labels, truth = _classes(arff, targets[0], None)
         else:
-            targets = [find(name) for name in known.names]
-            labels = Labels(known.names, single=True) if options.single else known
+            labels = Labels(labels.names, single=True) if options.single else labels
             truth = _yes_no_columns(arff, targets)
     others = {*targets, *(find(name) for name in (options.id, options.group, *options.ignore) if name)}
     wanted = layout_of(like).get("features") or options.features
@@ -66,16 +58,22 @@ def read_labelled_arff(path: Path, spec: LabelSpec, options: Options, like: Data
     return FileDataset(_items(arff, features), truth, labels, groups=groups, layout=layout)
 
 
-def _declared_labels(arff: Arff) -> Labels | None:
+def _declared_labels(arff: Arff, single: bool) -> Labels:
     """Mulan's own XML file outranks `-C`, which Weka's filters leave behind when they move columns."""
-    names = [attribute.name for attribute in arff.attributes]
-    beside = sorted(file for file in arff.path.parent.iterdir() if file.suffix.lower() == ".xml")
+    position = {attribute.name: column for column, attribute in enumerate(arff.attributes)}
+    beside = [file for file in arff.path.parent.iterdir() if file.suffix.lower() == ".xml"]
     own = [file for file in beside if re.match(rf"{re.escape(file.stem)}[-_. ]", arff.path.name, re.IGNORECASE)]
-    if own:
-        return read_mulan_xml(max(own, key=lambda file: len(file.stem)))
-    if count := re.search(r"(?:^|[\s:])-C\s+(-?\d{1,9})\b", arff.relation):
-        return read_labels(int(count[1]), names)
-    return read_mulan_xml(beside[0]) if len(beside) == 1 else None
+    if not own and (count := re.search(r"(?:^|[\s:])-C\s+(-?\d{1,9})\b", arff.relation)):
+        return read_labels(int(count[1]), list(position))
+    if not own and single:
+        return Labels([arff.attributes[-1].name])
+    if not own and len(beside) != 1:
+        raise FewaskError(
+            f"Nothing says which attributes of {arff.path} are labels: no Mulan XML file lies beside it, and "
+            "its relation has no -C. Name them with --labels, or use --single for a last class attribute."
+        )
+    listed = read_mulan_xml(max(own or beside, key=lambda file: len(file.stem))).to_json()
+    return Labels(sorted(listed["names"], key=lambda name: position.get(name, -1)), listed["parents"])
 
 
 def _yes_no(attribute: Attribute) -> list[bool] | None:

@@ -40,15 +40,17 @@ def read_delimited(path: Path, options: Options, expect: Collection[str]) -> Tab
         separator, text = separator or declared[1], text[declared.end() :]
     separator = separator or _separator(text, "\t" if suffix_of(path) in (".tsv", ".tab") else ",", expect)
     style: dict[str, Any] = {"delimiter": separator, "skipinitialspace": f'{separator} "' in text[:100_000]}
-    if separator == "\t" and '"' in text:  # many programs write TSV with no quoting at all
-        try:
-            sum(1 for _ in _rows(text, path, style))
-        except FewaskError:
-            style["quoting"] = csv.QUOTE_NONE
+    sound = _quoted_soundly(text, separator)
+    if (
+        separator == "\t" and not sound and not style["skipinitialspace"]
+    ):  # many programs write TSV with no quoting at all
+        style["quoting"] = csv.QUOTE_NONE
     head = list(islice(_rows(text, path, style), HEAD_ROWS))
     above, header = find_header(head, expect, options.header)
     width = len(header) or max(map(len, head), default=0)
-    cells = _unquoted_cells(text, separator, above, width) or _cells(text, path, style, above, width)
+    skipped = above + sum(cell.count("\n") for row in head[:above] for cell in row)
+    cells = _even_cells(text, separator, skipped, width) if sound and width else []
+    cells = cells or _cells(text, path, style, above, width)
     if re.search(f"'{_FORMULA}", text):
         cells = [pc.replace_substring_regex(column, f"^'({_FORMULA})", r"\1") for column in cells]
         header = [re.sub(f"^'(?={_FORMULA})", "", name) for name in header]
@@ -91,7 +93,7 @@ def _guarded(column: pd.Series) -> pa.Array:
 
 def _separator(text: str, usual: str, expect: Collection[str]) -> str:
     """The mark that splits the first rows most evenly."""
-    sample, keys = text[:1_000_000], set(map(name_key, expect))
+    sample, keys = text[:200_000], set(map(name_key, expect))
 
     def evenness(separator: str) -> tuple[float, int]:
         rows: list[list[str]] = []
@@ -109,7 +111,7 @@ def _separator(text: str, usual: str, expect: Collection[str]) -> str:
 
 
 def _rows(text: str, path: Path, style: dict[str, Any]) -> Iterator[list[str]]:
-    reader = csv.reader(io.StringIO(text), strict=True, **style)
+    reader = csv.reader((line[0] for line in re.finditer(".*\n|.+", text)), strict=True, **style)
     line = 1
     try:
         for row in reader:
@@ -122,17 +124,24 @@ def _rows(text: str, path: Path, style: dict[str, Any]) -> Iterator[list[str]]:
         ) from None
 
 
-def _unquoted_cells(text: str, separator: str, above: int, width: int) -> list[pa.ChunkedArray]:
-    """The fast way, for data without quotes whose rows are all whole. Else nothing."""
-    *top, body = text.split("\n", above)
-    if '"' in body or len(top) < above or any(line.count('"') % 2 for line in top) or not separator.isascii():
+def _quoted_soundly(text: str, separator: str) -> bool:
+    """Whether every cell that opens a quote closes it at its end. Arrow would pass over one that does not."""
+    mark = rf"\x{{{ord(separator):x}}}\n"
+    cell = f'(?:"(?:[^"]|"")*"| *(?:[^" {mark}][^{mark}]*)?)'
+    whole = pa.scalar(text, pa.large_string()) if '"' in text else ""
+    return bool(pc.match_substring_regex(whole, rf"\A(?:{cell}[{mark}])*{cell}\z").as_py())
+
+
+def _even_cells(text: str, separator: str, skipped: int, width: int) -> list[pa.ChunkedArray]:
+    """The fast way, for rows that all have `width` cells. Else nothing."""
+    if not separator.isascii():
         return []
     names = [str(number) for number in range(width)]
     try:
         return arrow_csv.read_csv(
-            pa.BufferReader(body.encode()),
-            arrow_csv.ReadOptions(column_names=names, block_size=1 << 24),
-            arrow_csv.ParseOptions(delimiter=separator, ignore_empty_lines=False),
+            pa.BufferReader(text.encode()),
+            arrow_csv.ReadOptions(column_names=names, skip_rows=skipped, block_size=1 << 24),
+            arrow_csv.ParseOptions(delimiter=separator, newlines_in_values=True, ignore_empty_lines=False),
             arrow_csv.ConvertOptions(
                 column_types=dict.fromkeys(names, pa.large_string()), null_values=[""], strings_can_be_null=True
             ),

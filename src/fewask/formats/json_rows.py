@@ -24,13 +24,13 @@ def parse_records(text: str, source: object) -> tuple[list[dict[str, Any]], list
     values: list[Any] = []
     numbers: list[int] = []
     decoder, line, end = json.JSONDecoder(), 1, 0
-    start = 0
+    start, halves = 0, bool(_HALF_CHARACTER.search(text))
     try:
         while (following := _SPACE.match(text, end)) and following.end() < len(text):
             line += text.count("\n", start, following.end())
             start = following.end()
             value, end = decoder.raw_decode(text, start)
-            if _HALF_CHARACTER.search(text, start, end):  # an emoji that another program cut in two
+            if halves and _HALF_CHARACTER.search(text, start, end):  # an emoji that another program cut in two
                 value = json.loads(json.dumps(value, ensure_ascii=False).encode(errors="replace"))
             values.append(value)
             numbers.append(line)

@@ -2,11 +2,12 @@
 
 import ast
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from fewask.core import limits
 from fewask.core.arrays import Array
@@ -14,9 +15,8 @@ from fewask.core.errors import FewaskError
 from fewask.core.labels import Labels
 from fewask.formats.answer_words import MISSING, SKIP, YES_NO
 from fewask.formats.layout import LABEL_CELLS, Options, listed_truth, with_names
-from fewask.formats.table import Table, as_text, as_texts, holds_lists, name_key
+from fewask.formats.table import TEXT, Table, as_text, as_texts, holds_lists, name_key
 from fewask.formats.text import shown
-from fewask.formats.values import plain_numbers
 
 LIST_NAMES = ("labels", "label", "tags", "tag", "cats", "标签")
 """Usual names of a column that lists each row's labels."""
@@ -75,7 +75,7 @@ class LabelColumns:
 def find_label_columns(table: Table, labels: Labels, options: Options) -> LabelColumns:
     """The columns named as labels, and the one that lists labels: by its name, or by what it holds."""
     finder = LabelFinder(labels)
-    chosen = [options.id, options.image, options.group, options.label_column, *options.texts]
+    chosen = [options.id or "id", options.image, options.group, options.label_column, *options.texts]
     taken = {table.find(name) for name in chosen if name}
     free = [name for name in table.frame.columns if name not in taken]
     by_fit = sorted(free, key=lambda name: name in labels.names)  # an exact name wins
@@ -102,27 +102,26 @@ def is_exported(table: Table, name: str) -> bool:
 
 def is_yes_no(column: pd.Series) -> bool:
     """Whether a column holds some yes or no, and nothing else."""
-    for part in (column.iloc[:20], column):
-        if holds_lists(part) or not (words := _words(part.drop_duplicates())) <= YES_NO.keys() | MISSING:
-            return False
-    return bool(words - MISSING)
+    allowed = YES_NO.keys() | MISSING
+    if not _words(column.array[:5]) <= allowed or holds_lists(column):
+        return False
+    words = _words(column.unique())
+    return words <= allowed and bool(words - MISSING)
 
 
-def _words(column: pd.Series) -> set[str]:
-    return {as_text(cell).strip().casefold() for cell in column}
+def _words(cells: Iterable[object]) -> set[str]:
+    return {as_text(cell).strip().casefold() for cell in cells}
 
 
 def _share_of_labels(column: pd.Series, finder: LabelFinder) -> float:
     """How much of what the column holds is label names. Numbers never count: any count would look like them."""
-    if (
-        column.dtype.kind != "O"
-        or (plain_numbers(column.iloc[:200].dropna()) is not None
-        and column.iloc[:200].notna().any())
-    ):
+    if column.dtype.kind != "O":
         return 0.0
-    given = column.dropna()
-    cells = {as_text(cell) for cell in given.iloc[:: max(1, len(given) // 200)]}
-    names = [name for cell in cells for name in (listed_names(cell, finder) if len(cell) < 2000 else [cell]) or ()]
+    cells = pa.array(column).drop_null() if column.dtype == TEXT else column.dropna().array
+    sample = cells[:: max(1, len(cells) // 40)].tolist()
+    if all(not any(map(str.isalpha, as_text(cell))) for cell in sample):
+        return 0.0
+    names = [name for cell in sample for name in (listed_names(as_text(cell)[:2000], finder) or ())[:20]]
     return sum(not name.isdecimal() and finder.find(name) is not None for name in names) / max(1, len(names))
 
 
@@ -203,7 +202,7 @@ def _yes_no_truth(table: Table, name: str, options: Options) -> Array:
             raise table.error(
                 int((codes == code).argmax()),
                 f"the label column {name!r} holds {shown(cell)}. Write yes, no, 1 or 0, or leave it empty "
-                f"for unknown. If the column does not hold that label, use --ignore {name!r}.",
+                "for unknown. If the column does not hold that label, name it with --ignore or --label-column.",
             )
         meanings.append(0 if not word and options.empty == "no" else YES_NO.get(word, np.nan))
     return np.array(meanings, dtype=np.float32)[codes]

@@ -6,6 +6,7 @@ from pathlib import Path
 from fewask.core.dataset import Dataset
 from fewask.core.errors import FewaskError
 from fewask.core.labels import Labels
+from fewask.formats.answer_words import YES_NO
 from fewask.formats.items import items_of
 from fewask.formats.label_cells import (
     CLASS_NAMES,
@@ -22,6 +23,7 @@ from fewask.formats.layout import FileDataset, Options, layout_of
 from fewask.formats.roles import assign_roles
 from fewask.formats.table import Table
 from fewask.formats.tables import read_table
+from fewask.formats.values import words_of
 
 
 def read_labelled_table(path: Path, spec: LabelSpec, options: Options, like: Dataset | None) -> FileDataset:
@@ -61,7 +63,7 @@ def choose_labels(table: Table, spec: LabelSpec, options: Options) -> tuple[Labe
     column = options.label_column
     alone = spec[0] if isinstance(spec, list | tuple) and len(spec) == 1 else spec
     found = table.find(alone) if isinstance(alone, str) and not column and not names_a_file(alone) else None
-    if found and (options.single or (table.frame[found].notna().any() and not is_yes_no(table.frame[found]))):
+    if found and (options.single or _mostly_names(table, found)):
         column, spec = found, None
     if spec is None and not column:
         spec, column = _likely_labels(table, options.single)
@@ -70,6 +72,12 @@ def choose_labels(table: Table, spec: LabelSpec, options: Options) -> tuple[Labe
         return Labels(**labels.to_json() | {"single": True}) if options.single else labels, options, False
     column = table.column(str(column))
     return labels_listed(table, column, None, options), replace(options, label_column=column), True
+
+
+def _mostly_names(table: Table, column: str) -> bool:
+    """Whether a column lists names, and is not one label's yes and no with a slip in it."""
+    words = words_of(table.frame[column]).dropna()
+    return bool(2 * words.isin(YES_NO).sum() < len(words))
 
 
 def _likely_labels(table: Table, single: bool) -> tuple[list[str] | None, str | None]:

@@ -153,6 +153,8 @@ def _guess_words(key: str, words: pd.Series) -> Role:
         return Role("image")
     if _ID_NAMES.fullmatch(key) and (length < 4 or key in ("id", "file")):
         return Role("id")
+    if _COUNTER_NAMES.fullmatch(key) and varied > 0.9 and length < 1.5 and not words.str.contains("[.,]").any():
+        return Role("id")
     # A few odd cells do not change what a column is. They are reported when it is read.
     most = min(0.95, max(0.75, 1 - 1.5 / len(words)))
     if values.date_share(words) >= most:

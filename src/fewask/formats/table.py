@@ -7,6 +7,7 @@ import unicodedata
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -124,16 +125,18 @@ def from_arrow(column: pa.Array | pa.ChunkedArray) -> Any:
 
 def frame_of_records(records: Sequence[Mapping[str, Any]], numbers: Sequence[int], source: object) -> pd.DataFrame:
     """A row a record. A nested record's fields become columns such as `meta.id`."""
-    flat = [_flattened(record) for record in records]
-    names = dict.fromkeys(name for record in flat for name in record)
-    check_cells(len(flat), len(names), source)
-    return pd.DataFrame({name: typed_column([record.get(name) for record in flat]) for name in names}, numbers)
+    columns = _columns(records, source)
+    nested = {name: cells for name, cells in columns.items() if dict in set(map(type, cells))}
+    for name, cells in nested.items():
+        inner = _columns([cell if isinstance(cell, dict) else {} for cell in cells], source)
+        columns |= {f"{name}.{key}": part for key, part in inner.items()}
+        columns[name] = [None if isinstance(cell, dict) else cell for cell in cells]
+        if columns[name].count(None) == len(cells):
+            del columns[name]
+    return pd.DataFrame({name: typed_column(cells) for name, cells in columns.items()}, numbers)
 
 
-def _flattened(record: Mapping[str, Any]) -> Mapping[str, Any]:
-    if dict not in map(type, record.values()):
-        return record
-    flat = {}
-    for name, value in record.items():
-        flat |= {f"{name}.{key}": inner for key, inner in value.items()} if isinstance(value, dict) else {name: value}
-    return flat
+def _columns(records: Sequence[Mapping[str, Any]], source: object) -> dict[str, list[Any]]:
+    names = dict.fromkeys(chain.from_iterable(records))
+    check_cells(len(records), len(names), source)
+    return {name: [record.get(name) for record in records] for name in names}

@@ -226,7 +226,7 @@ def send(
             chosen = yes if asked is None else yes & is_known
             own = project.pool.columns(rows)
             if own is not None:
-                own = own.drop(columns=columns_as(project, "labels"), errors="ignore")
+                own = own.drop(columns=columns_as(project, "labels", "id"), errors="ignore")
             columns = records_of(_one_type_a_column(own)) if own is not None and not own.empty else [{}] * len(rows)
             for row, (id, content, data) in enumerate(
                 zip(project.pool.ids(rows), content_of(project, rows), columns, strict=True)

@@ -150,7 +150,7 @@ def _research_file(
     first = None
     if like and "layout" in like:
         then = Labels(**like["labels"])
-        first = FileDataset(np.empty((0, like["width"])), np.empty((0, len(then))), then, layout=like["layout"])
+        first = FileDataset(np.zeros((1, like["width"])), np.full((1, len(then)), np.nan), then, layout=like["layout"])
     data = read_dataset(path, labels, like=first, **vars(options))
     now = labels if isinstance(labels, Labels) else data.labels
     known = pd.DataFrame(data.truth, columns=data.labels.names).reindex(columns=now.names).to_numpy()
