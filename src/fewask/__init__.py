@@ -19,6 +19,7 @@ _HOMES = {
     "evaluate": "fewask.quality.metrics",
     "simulate": "fewask.experiments.simulation",
     "train": "fewask.experiments.training",
+    "use_cluster": "fewask.core.cluster",
     "load_model": "fewask.saved_model",
     "read_dataset": "fewask.formats.datasets",
     "read_labels": "fewask.formats.label_lists",

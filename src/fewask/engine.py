@@ -1,5 +1,6 @@
 """The learning half of a project: features, learner and strategy, kept in step with the answers."""
 
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -8,10 +9,12 @@ from fewask.core.answers import Answers
 from fewask.core.arrays import Array, State
 from fewask.core.device import resolve_device
 from fewask.core.errors import FewaskError
+from fewask.core.progress import progress_bar
 from fewask.features.views import Features
 from fewask.learners.base import Learner, Model
 from fewask.learners.registry import make_learner
 from fewask.selectors.batch import Batch
+from fewask.shelf import Known, Shelf
 from fewask.store.records import Caches
 from fewask.strategies.base import Strategy, make_strategy
 from fewask.strategies.round import Round
@@ -19,6 +22,8 @@ from fewask.strategies.round import Round
 
 class Engine:
     """Everything in here can be rebuilt from the items and the log."""
+
+    shelf: Shelf
 
     def __init__(
         self, features: Features, answers: Answers, strategy: Any, learner: Any, seed: int, device: str
@@ -31,6 +36,10 @@ class Engine:
         """The length of the log that the latest model learned from."""
         self._model: Model | None = None
         self._caches: Caches | None = None
+
+    def use(self, shelf: Shelf) -> None:
+        """Make every pass over the pool through this shelf, and so on the cluster if there is one."""
+        self.shelf, self.learner.map_rows = shelf, shelf.map_rows
 
     def resume(self, caches: Caches) -> None:
         """Go on from where an earlier engine left off in `caches`, and keep them up to date from now on."""
@@ -49,9 +58,17 @@ class Engine:
 
     def proba(self, rows: Array, decided: bool = False) -> Array:
         """(rows, labels) probabilities for rows of the pool, where answers stand as given; or yes and no."""
-        model = self.model()
-        proba = model.proba(self.features, rows, self.answers)
-        return model.labels.decide(proba, model.threshold) if decided else proba
+        predict, labels = partial(_predicted, self.model(), decided), len(self.answers.labels)
+        parts = list(self.shelf.blocks(len(rows), labels))
+        if len(parts) < 2:
+            return predict(self.features, rows, self.answers)
+        result = np.empty((len(rows), labels), bool if decided else np.float32)
+        known = (Known.of(self.answers, rows[part]) for part in parts)
+        with progress_bar(len(rows), "Predicting") as bar:
+            for part, block in zip(parts, self.shelf.map_rows(predict, (rows[p] for p in parts), known), strict=True):
+                result[part] = block
+                bar.update(len(block))
+        return result
 
     def choose(self, batch: Batch, **context: Any) -> None:
         """Let the strategy add to the batch. `context` is the optional fields of `Round`."""
@@ -79,6 +96,11 @@ class Engine:
         if position is not None and (state := self._caches.get(f"learner/{position}")):
             self.learner.restore(state)
         return position
+
+
+def _predicted(model: Model, decided: bool, features: Features, rows: Array, answers: Answers) -> Array:
+    proba = model.proba(features, rows, answers)
+    return model.labels.decide(proba, model.threshold) if decided else proba
 
 
 def matched(strategy: Any, learner: Any) -> tuple[Strategy, Learner]:

@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from fewask.features.featurize import ItemFeaturizer
     from fewask.features.roles import Roles
     from fewask.features.views import Features
+    from fewask.shelf import Shelf
 
 
 @dataclass(frozen=True)
@@ -54,8 +55,11 @@ class Keeper:
             self._bench.engine.answers = answers
             yield self._bench
 
-    def adopt(self, edition: Edition, featurizer: ItemFeaturizer, engine: Engine) -> None:
+    def adopt(self, edition: Edition, featurizer: ItemFeaturizer, engine: Engine, shelf: Shelf | None = None) -> None:
         """Work with this engine until the project is edited."""
+        from fewask.shelf import Shelf
+
+        engine.use(shelf or Shelf(self._pool, edition.ids, featurizer, engine.features))
         unusable = engine.features.set_aside
         roles = self._ledger.settings["roles"]
         if texts := [name for name in featurizer.roles.texts if name not in roles["texts"] + roles["images"]]:
@@ -109,17 +113,27 @@ class Keeper:
         state = edition.caches.get("featurizer")
         return load_featurizer(state, edition.labels, device=self.device) if state else None
 
-    def _built(self, edition: Edition, answers: Answers) -> tuple[ItemFeaturizer, Engine]:
+    def _built(self, edition: Edition, answers: Answers) -> tuple[ItemFeaturizer, Engine, Shelf]:
         from fewask.engine import Engine
+        from fewask.shelf import Shelf
 
         strategy, learner, seed = self.part("strategy"), self.part("learner"), self._ledger.settings["seed"]
-        featurizer, features = self._featurized(edition, np.arange(answers.size), seed)
-        return featurizer, Engine(features, answers, strategy, learner, seed, self.device)
+        if self._pool.is_large:
+            self._bench = None
+            shelf = Shelf(self._pool, edition.ids, self._cached(edition) or self._sampled(edition, seed), answers.size)
+        else:
+            shelf = Shelf(self._pool, edition.ids, *self._featurized(edition, np.arange(answers.size), seed))
+        return shelf.featurizer, Engine(shelf.features, answers, strategy, learner, seed, self.device), shelf
+
+    def _sampled(self, edition: Edition, seed: int) -> ItemFeaturizer:
+        """A large pool's featurizer, from a sample of it."""
+        from fewask.shelf import Inputs, fitting_rows, kept_sources
+
+        rows = fitting_rows(len(self._pool), self.roles(), seed)
+        return self._fitted(edition, seed, **Inputs.of(self._pool, edition.ids, kept_sources(self._pool), rows).given())[0]
 
     def _featurized(self, edition: Edition, rows: Array, seed: int) -> tuple[ItemFeaturizer, Features]:
         """From the features at hand if only labels were edited, else with the stored featurizer, else from nothing."""
-        from fewask.features.featurize import featurize
-
         prior = self._pool.prior(edition.ids, rows)
         if self._bench and self._bench.edition.pool_revision == edition.pool_revision:
             return self._bench.featurizer.relabel(self._bench.engine.features, edition.labels, prior=prior)
@@ -127,6 +141,11 @@ class Keeper:
         items, beside = self._pool.items(rows), {"embeddings": self._pool.embeddings(rows), "prior": prior}
         if featurizer := self._cached(edition):
             return featurizer, featurizer.transform(items, **beside)
+        return self._fitted(edition, seed, items, **beside)
+
+    def _fitted(self, edition: Edition, seed: int, items: Any, **beside: Any) -> tuple[ItemFeaturizer, Features]:
+        from fewask.features.featurize import featurize
+
         text = self.roles().texts if self._pool.kind == "frame" else None
         encoder = self._ledger.settings["encoder"]
         return featurize(items, edition.labels, seed=seed, device=self.device, text=text, encoder=encoder, **beside)

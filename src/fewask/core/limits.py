@@ -10,6 +10,11 @@ IMAGE_PIXELS = 150_000_000
 LINE_BYTES = 64_000_000
 EXPANDED_BYTES = 4_000_000_000
 
+LARGE_BYTES = 1 << 27
+"""No limit: from this size on, a pool is read from the disk as it is needed, and not held in memory."""
+LARGE_ENCODED_ITEMS = 200_000
+"""The same for texts and images, whose vectors are larger than what the project stores of them."""
+
 
 def check_limit(what: str, size: int, limit: int) -> None:
     """Refuse a size past its limit. `what` names the thing counted and where it is."""

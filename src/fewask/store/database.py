@@ -34,6 +34,8 @@ class Database:
 
     def __init__(self, path: Path | None, drafting: Path | None = None) -> None:
         self.path, self.name = path and path.resolve(), drafting or path or "The project"
+        self.home = (drafting or path or Path()).resolve()
+        """Where the file is, or will be once it is whole."""
         self.closed = False
         self.lock = threading.RLock()
         self._repairs: list[Callable[[], None]] = []

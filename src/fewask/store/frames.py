@@ -1,7 +1,8 @@
 """Blocks of a DataFrame, as Arrow. Column names are kept as text, and the index is not kept."""
 
 import json
-from typing import Any
+from pathlib import Path
+from typing import Any, BinaryIO
 
 import numpy as np
 import pandas as pd
@@ -15,6 +16,33 @@ _ONE_TYPE = ("string", "bytes", "date", "time", "decimal", "empty")
 
 
 def to_state(frame: pd.DataFrame) -> State:
+    (table, about), sink = _to_arrow(frame), pa.BufferOutputStream()
+    with pa.ipc.new_stream(sink, table.schema) as writer:
+        writer.write_table(table)
+    return {"about": json_array(about), "arrow": np.frombuffer(sink.getvalue(), np.uint8)}
+
+
+def from_state(state: State) -> pd.DataFrame:
+    return _from_arrow(pa.ipc.open_stream(state["arrow"].tobytes()).read_all(), array_json(state["about"]))
+
+
+def write_file(block: pd.DataFrame | list[str | None], file: BinaryIO) -> None:
+    """An uncompressed Arrow file, so that `read_file` can pick rows out of it. A list is its only column."""
+    table, about = _to_arrow(pd.DataFrame({"": block}, dtype=object) if isinstance(block, list) else block)
+    table = table.replace_schema_metadata((table.schema.metadata or {}) | {b"fewask": json.dumps(about)})
+    with pa.ipc.new_file(file, table.schema) as writer:
+        writer.write_table(table)
+
+
+def read_file(path: Path, rows: Array, listed: bool) -> Any:
+    with pa.memory_map(str(path)) as file:
+        table = pa.ipc.open_file(file).read_all()
+        about = json.loads(table.schema.metadata[b"fewask"]) | {"rows": len(rows)}
+        table = table.take(rows) if table.num_columns else table
+    return table.column(0).to_pylist() if listed else _from_arrow(table, about)
+
+
+def _to_arrow(frame: pd.DataFrame) -> tuple[pa.Table, dict[str, Any]]:
     """Columns that mix types, such as a spreadsheet's numbers and notes, go cell by cell as JSON."""
     columns, mixed, categorical = {}, [], []
     for position, (_, column) in enumerate(frame.reset_index(drop=True).items()):
@@ -27,23 +55,19 @@ def to_state(frame: pd.DataFrame) -> State:
             column = pd.Series([json.dumps(cell, default=_plain) for cell in column], dtype=object)
             mixed.append(position)
         columns[str(position)] = column
-    sink = pa.BufferOutputStream()
     try:
         table = pa.Table.from_pandas(pd.DataFrame(columns), preserve_index=False, nthreads=1)
     except (pa.ArrowException, UnicodeError) as error:
         raise FewaskError(f"The table cannot be stored ({error}). Give that column as numbers or text.") from None
-    with pa.ipc.new_stream(sink, table.schema) as writer:
-        # Taken afresh, because Arrow pads a slice with its neighbours' bytes, and those may be erased later.
-        writer.write_table(table.take(np.arange(len(frame))) if columns else table)
     about = {"rows": len(frame), "names": list(map(str, frame.columns)), "mixed": mixed, "categorical": categorical}
-    return {"about": json_array(about), "arrow": np.frombuffer(sink.getvalue(), np.uint8)}
+    # Taken afresh, because Arrow pads a slice with its neighbours' bytes, and those may be erased later.
+    return table.take(np.arange(len(frame))) if columns else table, about
 
 
-def from_state(state: State) -> pd.DataFrame:
-    about = array_json(state["about"])
+def _from_arrow(table: pa.Table, about: dict[str, Any]) -> pd.DataFrame:
     if not about["names"]:
         return pd.DataFrame(index=range(about["rows"]))
-    frame = pa.ipc.open_stream(state["arrow"].tobytes()).read_all().to_pandas(use_threads=False)
+    frame = table.to_pandas(use_threads=False)
     for name in map(str, about["mixed"]):
         frame[name] = pd.Series([json.loads(cell) for cell in frame[name]], dtype=object)
     frame = frame.astype({str(position): "category" for position in about["categorical"]})

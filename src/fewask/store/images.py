@@ -1,8 +1,9 @@
 """Images stay outside the file. It keeps their paths under one folder, and where that folder was."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from pathlib import Path, PurePath
+from typing import Any
 
 from fewask.store.database import Database, StoreError
 from fewask.store.records import Records
@@ -36,6 +37,26 @@ class ImageFolder:
                     "Put their folder there, or say where it is with `fewask relocate` or `project.pool.relocate`."
                 )
         return self._found[1]
+
+
+def images_in(items: Any, columns: list[str]) -> list[Any]:
+    """The paths, or the names, in a list or in these columns of a DataFrame."""
+    cells = [items] if isinstance(items, list) else [items[name] for name in columns]
+    return [cell for column in cells for cell in column if isinstance(cell, str | Path)]
+
+
+def with_images(items: Any, columns: list[str], convert: Callable[[Any], Any]) -> Any:
+    """The items with each image converted: from its path to its name in the file, or back."""
+
+    def converted(cells: Iterable[Any]) -> list[Any]:
+        return [convert(cell) if isinstance(cell, str | Path) else None for cell in cells]
+
+    if isinstance(items, list):
+        return converted(items)
+    items = items.copy(deep=False)
+    for name in columns:
+        items[name] = converted(items[name])
+    return items
 
 
 def common_folder(paths: list[Path]) -> Path:

@@ -1,26 +1,31 @@
 """The items of a project, with the user's ids and their own columns."""
 
 import json
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from fewask.core import limits
 from fewask.core.arrays import Array
 from fewask.core.errors import FewaskError
 from fewask.core.turns import checked_rows
 from fewask.store import images
 from fewask.store.blocks import Format
 from fewask.store.database import Database
+from fewask.store.outside import Outside
 from fewask.store.records import Records
 from fewask.store.streams import Stream
 
 if TYPE_CHECKING:  # it needs pandas, which reading a project does not
     from fewask.store.arrivals import Arrival
+    from fewask.store.parts import Part
 
 _AMONG = "(SELECT value FROM json_each(?))"
+ENCODED = "encoded/"
+"""The start of the name of a stream of an encoder's vectors. Only items that came as shards have one."""
 
 
 class Pool:
@@ -40,6 +45,23 @@ class Pool:
         return self._streams["items"].format
 
     @property
+    def is_large(self) -> bool:
+        """Whether the items are on the disk, and too many to hold in memory."""
+        if self._database.path is None:
+            return False
+        roles = self._settings["roles"]
+        if (roles["texts"] or roles["images"]) and len(self) >= limits.LARGE_ENCODED_ITEMS:
+            return True
+        outside, size = self._database.run(
+            "SELECT max(typeof(data) = 'text'), sum(length(data)) FROM blocks WHERE stream != 'columns'"
+        )[0]
+        return bool(outside or size >= limits.LARGE_BYTES)
+
+    @property
+    def has_images(self) -> bool:
+        return bool(self._settings["roles"]["images"])
+
+    @property
     def has_ids(self) -> bool:
         """Whether the user gave ids. Otherwise an item's id is its position, written as text."""
         return bool(self._settings["has_ids"])
@@ -57,9 +79,22 @@ class Pool:
     def items(self, rows: Any = None) -> Any:
         """The items, as an array, a sparse matrix, a DataFrame, a list of texts or a list of paths (all absolute)."""
         found = self._read("items", rows)
-        if self._settings["roles"]["images"]:
-            return self._with_images(found, partial(images.path_under, self._folder.locate(self._some_images)))
+        if names := self._settings["roles"]["images"]:
+            return images.with_images(found, names, partial(images.path_under, self.image_folder()))
         return list(found) if self.kind == "texts" else found
+
+    def image_folder(self) -> Path:
+        return self._folder.locate(self._some_images)
+
+    def streams(self) -> list[str]:
+        """The names of all that is stored with a row an item."""
+        return [name for (name,) in self._database.run("SELECT DISTINCT stream FROM blocks")]
+
+    def piece(self, name: str, rows: Array) -> tuple[Array, Any]:
+        """Which of these sorted rows a stream has, and those as a `Piece` for reading elsewhere; or `None`."""
+        stream = self._stream(name)
+        held = stream.holds(rows) if name.startswith(ENCODED) else np.full(len(rows), bool(len(stream)))
+        return held, stream.piece(rows[held]) if held.any() or name == "items" else None
 
     def columns(self, rows: Any = None) -> Any:
         """The user's own columns as a DataFrame, or `None`. They are never features."""
@@ -106,9 +141,15 @@ class Pool:
                 yield rows
 
     def relocate(self, folder: str | Path) -> None:
-        """Say where the folder of images is now."""
+        """Say in which folder the images, or the .npy files of a large pool, are now."""
         folder = Path(folder).resolve()
-        if not self._settings["roles"]["images"]:
+        with self._database.transaction():
+            moved = [self._streams[name].relocate(folder) for name in ("items", "embeddings")]
+        if any(moved):
+            return
+        if not self.has_images:
+            if any(found is not None for found in moved):
+                raise FewaskError(f"{folder} holds none of the project's .npy files. Name the folder that does.")
             raise FewaskError("This project's items are no images, so they are all in its file.")
         if not images.holds(folder, names := self._some_images()):
             raise FewaskError(f"{folder} holds none of the project's images, such as {', '.join(names[:2])}.")
@@ -126,19 +167,31 @@ class Pool:
         if new.ids is not None:
             self._append_ids(new.ids, first)
         items = new.items
-        if self._settings["roles"]["images"]:
+        if names := self._settings["roles"]["images"]:
             if not first:
-                self._folder.remember(images.common_folder(self._images_in(items)))
+                self._folder.remember(images.common_folder(images.images_in(items, names)))
             folder = self._folder.locate(self._some_images if first else list)
-            items = self._with_images(items, partial(images.name_under, folder))
+            items = images.with_images(items, names, partial(images.name_under, folder))
         self._streams["items"].append(new.kind, items)
         if new.embeddings is not None:
             self._streams["embeddings"].append("array", new.embeddings)
         self._append_optional("prior", new.prior, first, len(new))
         self._append_optional("columns", new.columns, first, len(new))
-        names = [*self._settings.get("columns", ()), *(() if new.columns is None else new.columns.columns)]
-        self._settings.update(size=first + len(new), has_ids=new.ids is not None, columns=list(dict.fromkeys(names)))
-        return range(first, first + len(new))
+        return self._grow(len(new), new.ids is not None, () if new.columns is None else new.columns.columns)
+
+    def attach(self, part: "Part", image_folder: Path | None) -> range:
+        """Add items that stay in their own files. Call it in a transaction."""
+        first, files = self._settings.get("size", 0), part.files
+        if "ids" in files:
+            self._append_ids(part.read("ids"), first)
+        if image_folder and not first:
+            self._folder.remember(image_folder)
+        for name, file in files.items():
+            if name in ("items", "embeddings") or name.startswith(ENCODED):
+                self._stream(name).attach(file, first)
+        for name in ("prior", "columns"):
+            self._append_optional(name, files.get(name), first, len(part))
+        return self._grow(len(part), "ids" in files, part.read("columns", [0]).columns if "columns" in files else ())
 
     def note_set_aside(self, reasons: Mapping[int, str], among: range) -> None:
         """Record which of the items `among` cannot be used. Rows in `reasons` count from the first of them."""
@@ -155,8 +208,16 @@ class Pool:
         self._database.run_many("INSERT OR IGNORE INTO erased VALUES (?)", zip(rows.tolist()))
         for table in ("ids", "set_aside"):
             self._database.run(f"DELETE FROM {table} WHERE item IN erased")
-        for stream in filter(len, self._streams.values()):
-            stream.blank(rows)
+        for stream in map(self._stream, self.streams()):
+            stream.blank(rows[stream.holds(rows)])
+
+    def _stream(self, name: str) -> Stream:
+        return self._streams.setdefault(name, Stream(self._database, name))
+
+    def _grow(self, count: int, has_ids: bool, columns: Iterable[str]) -> range:
+        first, names = self._settings.get("size", 0), [*self._settings.get("columns", ()), *columns]
+        self._settings.update(size=first + count, has_ids=has_ids, columns=list(dict.fromkeys(names)))
+        return range(first, first + count)
 
     def _read(self, name: str, rows: Any) -> Any:
         stream = self._streams[name]
@@ -165,26 +226,9 @@ class Pool:
     def _some_images(self) -> list[str]:
         """Names from the start of the pool, enough to tell whether a folder is the right one."""
         for rows in self.batches(1000):
-            if names := self._images_in(self._read("items", rows)):
+            if names := images.images_in(self._read("items", rows), self._settings["roles"]["images"]):
                 return names
         return []
-
-    def _images_in(self, items: Any) -> list[Any]:
-        columns = [items] if isinstance(items, list) else [items[name] for name in self._settings["roles"]["images"]]
-        return [cell for column in columns for cell in column if isinstance(cell, str | Path)]
-
-    def _with_images(self, items: Any, convert: Callable[[Any], Any]) -> Any:
-        """The items with each image converted: from its path to its name in the file, or back."""
-
-        def converted(cells: Iterable[Any]) -> list[Any]:
-            return [convert(cell) if isinstance(cell, str | Path) else None for cell in cells]
-
-        if isinstance(items, list):
-            return converted(items)
-        items = items.copy(deep=False)
-        for name in self._settings["roles"]["images"]:
-            items[name] = converted(items[name])
-        return items
 
     def _append_ids(self, ids: list[str], first: int) -> None:
         taken = self._database.value(f"SELECT id FROM ids WHERE id IN {_AMONG}", json.dumps(ids)) if first else None
@@ -201,4 +245,7 @@ class Pool:
 
         if gap := first - len(stream):
             stream.append("frame", pd.DataFrame(index=range(gap)))
-        stream.append("frame", pd.DataFrame(index=range(count)) if frame is None else frame)
+        if isinstance(frame, Outside):
+            stream.attach(frame, first)
+        else:
+            stream.append("frame", pd.DataFrame(index=range(count)) if frame is None else frame)
