@@ -61,7 +61,7 @@ def test_a_project_on_image_arrays():
 
 
 def test_a_users_module_is_trained_as_a_copy_and_the_global_seed_is_left_alone(separable):
-    x, y = separable
+    x, _ = separable
     module = nn.Sequential(nn.Linear(6, 8), nn.BatchNorm1d(8), nn.ReLU(), nn.Linear(8, 3))
     weights, generator = module[0].weight.clone(), torch.get_rng_state()
     project = Project(x, list("abc"), strategy="random", learner=module, device="cpu")

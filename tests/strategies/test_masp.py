@@ -66,7 +66,7 @@ def test_training_is_to_a_plateau_after_the_cold_start_and_at_the_end(task):
 
 
 def test_with_no_total_the_cold_start_is_a_small_share(task):
-    assert sum(len(question.labels) for question in masp(task(size=200)).ask(1000)) == 32
+    assert sum(len(question.labels) for question in masp(task(size=300)).ask(1000)) == 48
 
 
 def test_items_are_asked_whole_where_labels_are_free(task):

@@ -46,7 +46,7 @@ def masp(
     cold_share: the share of the total that the cold start spends.
     dc: the density's cutoff is the distance within which this share of all pairs of items lie.
     keep: the share of the ranking that is asked about. The rest comes only once that is used up.
-    label_batch: labels an item in the cold start; `None` is a third of them.
+    label_batch: labels an item in the cold start; `None` is 3 + 2 * read / decide, from the cost.
     batch: cells a round after it; `None` is 20, or a tenth of the answers so far.
     Every other setting is the network's, such as `shared`, `head`, `loss` and `tol`. Its `batch` is `row_batch`.
     """
@@ -78,8 +78,7 @@ class Masp:
     def choose(self, round: Round) -> None:
         left, cost, total = round.batch.left, round.batch.cost, self._total(round)
         cold = self._cold_budget(round, total) - 1e-9
-        if isinstance(round.learner, NetworkLearner):
-            round.learner.stages = Stages(cost.read, cost.decide, cold, math.inf if total is None else total + 1e-9)
+        round.memory["stages"] = np.array(Stages(cost.read, cost.decide, cold, (total or math.inf) + 1e-9))
         if round.spent < cold or not round.answers.count:
             # With no answers to learn from, or a whole sheet to fill, the cold start goes on past its share.
             self._cold_start(round, cold - round.spent if round.spent < cold and not round.fill else math.inf)
@@ -95,7 +94,8 @@ class Masp:
         """All of them, where more labels cost nothing."""
         if round.batch.whole_items:
             return len(round.labels)
-        return min(len(round.labels), self.label_batch or math.ceil(len(round.labels) / 3))
+        cost = round.batch.cost
+        return min(len(round.labels), self.label_batch or 3 + math.ceil(2 * cost.read / cost.decide))
 
     def _cold_budget(self, round: Round, total: float | None) -> float:
         if total is not None:

@@ -1,8 +1,10 @@
 """The serial-parallel network as a project's learner."""
 
 import math
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
+from types import MappingProxyType
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -29,7 +31,10 @@ from fewask.learners.warm import WarmLearner
 
 
 class Stages(NamedTuple):
-    """Training starts afresh until `cold` has been spent, and runs to a plateau again once `total` has."""
+    """Training starts afresh until `cold` has been spent, and runs to a plateau again once `total` has.
+
+    A strategy leaves it in its memory under `stages`.
+    """
 
     read: float = 0
     decide: float = 1
@@ -80,8 +85,7 @@ class NetworkLearner(WarmLearner[NetworkModel]):
     """
 
     offers = frozenset({"embedding"})
-    stages: Stages | None = None
-    """Set by a strategy that works in stages."""
+    notes: Mapping[str, Array] = MappingProxyType({})
     _spent = 0.0
 
     def __init__(self, round_steps: int = 100, **options: Any) -> None:
@@ -92,7 +96,7 @@ class NetworkLearner(WarmLearner[NetworkModel]):
         return Scaling.fit(self.features, self.options.scale, self.seed)
 
     def advance(self, answers: Answers, last: NetworkModel | None) -> NetworkModel:
-        (rows, truth), stages = answers.training_set(), self.stages or Stages()
+        (rows, truth), stages = answers.training_set(), Stages(*self.notes.get("stages", ()))
         cost = Cost(stages.read, stages.decide)
         before, self._spent = self._spent, answers.spent(cost)
         if last is None or not last.counts.any() or before < stages.cold:
@@ -116,13 +120,13 @@ class NetworkLearner(WarmLearner[NetworkModel]):
 
     def state(self) -> State:
         moments = self._last.moments.state() if self._last and self._last.moments else {}
-        return super().state() | moments | {"stages": np.array(self.stages or Stages()), "spent": np.array(self._spent)}
+        return super().state() | moments | {"spent": np.array(self._spent)}
 
     def restore(self, state: State) -> None:
         super().restore(state)
         if self._last and "means0" in state:
             self._last.moments = Moments.from_state(state, len(self._last.network.parameters))
-        self.stages, self._spent = self.stages or Stages(*state["stages"].tolist()), float(state["spent"])
+        self._spent = float(state["spent"])
 
     def _trained(self, rows: Array, truth: Array, start: NetworkModel | None, options: Options) -> NetworkModel:
         counts, rates = (~np.isnan(truth)).sum(axis=0), smoothed_rates(truth, self.labels)
