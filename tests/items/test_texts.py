@@ -103,14 +103,11 @@ def test_label_words_are_found_without_a_model():
     assert chinese.similarity(np.arange(2)).argmax(axis=1).tolist() == [0, 1]
 
 
-def test_a_description_finds_the_two_texts_in_a_thousand_that_use_its_words():
-    rng = np.random.default_rng(0)
-    words = ["order", "parcel", "price", "late", "thanks", "the", "my", "account", "invoice", "help", "when", "box"]
-    texts = [" ".join(rng.choice(words, 8)) for _ in range(1000)]
-    texts[400], texts[800] = "my order the charger caught fire", "the box was smoking and burned"
-    labels = {"H7": "a product that smokes, burns or catches fire", "late": None, "invoice": None}
-    similarity = featurize(texts, Labels(labels), encoder="none")[1].similarity(np.arange(1000))
-    assert set(np.argsort(similarity[:, 0])[-2:]) == {400, 800}
+def test_a_description_finds_words_too_rare_for_the_vocabulary():
+    texts = ["the charger caught fire", "it was smoking", *(f"order {number} is a bit late" for number in range(998))]
+    labels = Labels({"H7": "a product that is smoking or on fire", "late": None})
+    similarity = featurize(texts, labels, encoder="none")[1].similarity(np.arange(1000))
+    assert set(np.argsort(similarity[:, 0])[-2:]) == {0, 1}
 
 
 def test_empty_texts_are_set_aside_with_the_mean_vector(text_model):

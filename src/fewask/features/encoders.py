@@ -113,7 +113,7 @@ class Encoder:
 
 def lacking(vectors: Array) -> Array:
     """Which rows of an encoder's result hold no vector."""
-    return np.isnan(vectors[:, :1]).all(axis=1)
+    return np.isnan(vectors[:, 0]) if vectors.shape[1] else np.ones(len(vectors), bool)
 
 
 def _cached(cache: Cache, model: str, keys: list[bytes | None], steps: Steps) -> Array:

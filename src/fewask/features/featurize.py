@@ -98,7 +98,7 @@ class ItemFeaturizer:
             for source, view, neutral in zip(self.sources, views, self.neutrals, strict=False)
             if (targets := source.label_vectors(self.phrases, neutral, self.device)) is not None
         ]
-        return combined(meanings, self.ngrams and by_spelling(texts, self.ngrams, self.phrases))
+        return combined(meanings, by_spelling(texts, self.ngrams, self.phrases) if self.ngrams else None)
 
     def _prior(self, prior: Any, count: int) -> Callable[[Array], Array] | None:
         if prior is None and not self.has_prior:
