@@ -11,3 +11,11 @@ def public_data():
     if not folder or not Path(folder).is_dir():
         pytest.skip("set FEWASK_DATA to the folder of public data sets")
     return Path(folder)
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _own_cache(tmp_path_factory):
+    """No test reads or writes the user's cache of encodings."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("FEWASK_CACHE", str(tmp_path_factory.mktemp("cache")))
+        yield

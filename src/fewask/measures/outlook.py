@@ -63,7 +63,7 @@ class Outlook:
         above = 1.0 if labels.flat else parents_chance(labels, proba)[chosen]
         proba, unknown = proba[chosen].clamp_(1e-7, 1 - 1e-7), unknown[chosen]
         z = ndtri(proba)
-        self._information = information(z, proba, above, posterior.space.slip) * unknown
+        self._information = information(z, proba, above, posterior.space.tuning.slip) * unknown
         self._leverage = worth.leverage[chosen]
         self._stakes = worth.stakes(posterior.mean[chosen], posterior.variance[chosen], above)
         self._open = is_open[chosen] * (1 + 1e-3 * worth.draws[: signs.shape[1]])  # the draws break ties

@@ -51,7 +51,7 @@ class Worth:
             leverage = self._swept_reach[part] * (variance / posterior.swept_variance[part]).square() / (1 + variance)
             self.leverage[part] = leverage
             self.gain[part] = leverage * information(
-                z, proba, 1.0 if above is None else above[part], posterior.space.slip
+                z, proba, 1.0 if above is None else above[part], posterior.space.tuning.slip
             )
         self._moves, self._sweeps = posterior.moves.copy(), posterior.sweeps.copy()
 

@@ -31,7 +31,7 @@ def evidence(labels: Labels, signs: Array, given_parents: Array | None) -> Array
         np.multiply.at(fits.T, parents[:, 0], (1 - chance[:, members] * (1 - fits[:, members])).T)
     reach = _over_parents(labels, labels.chain(chance.copy()))
     strength = np.rint(SURE * reach * (1 - fits)).astype(np.int8)
-    return np.where((result == 0) & (signs <= 0) & (strength >= LEAST), -strength, result)
+    return np.where((result == 0) & (above >= 0) & (strength >= LEAST), -strength, result)
 
 
 def _over_parents(labels: Labels, values: Array) -> Array:

@@ -11,12 +11,13 @@ from fewask.features.kernel import Kernel
 from fewask.learners.base import Learner
 from fewask.learners.bayesian.competition import competed
 from fewask.learners.bayesian.evidence import SURE, evidence, unexplained
+from fewask.learners.bayesian.keywords import KEYWORDS, eligible, fitted_keywords
 from fewask.learners.bayesian.model import BayesianModel
 from fewask.learners.bayesian.posterior import Posterior
-from fewask.learners.bayesian.prior import Prior, starting_mix
+from fewask.learners.bayesian.prior import Prior, Tuning, starting_mix
 from fewask.learners.bayesian.shortlist import Search, seeds, unsure_items
 from fewask.learners.bayesian.sites import Sites, packed, unpacked
-from fewask.learners.bayesian.tuning import COMPETITION, Tuning, fitted_competition, fitted_mix, fitted_slip
+from fewask.learners.bayesian.tuning import COMPETITION, fitted_competition, fitted_mix, fitted_slip
 from fewask.learners.bayesian.workspace import Workspace
 
 WHOLE_POOL = 4096
@@ -35,15 +36,22 @@ class BayesianLearner(Learner):
     """One Gaussian process a label, with a probit link, fitted by expectation propagation.
 
     Each setting switches one part off, to measure what it adds: `smooth` (the unlabelled neighbours), `names` (hints
-    from the labels' names), `echo` (their spread over the pool), `compete` (siblings) and `tune` (learned settings).
+    from the labels' names), `echo` (their spread over the pool), `compete` (siblings), `keywords` and `tune` (learned settings).
     """
 
     offers = frozenset({"posterior"})
 
     def __init__(
-        self, smooth: bool = True, names: bool = True, echo: bool = True, compete: bool = True, tune: bool = True
+        self,
+        smooth: bool = True,
+        names: bool = True,
+        echo: bool = True,
+        compete: bool = True,
+        keywords: bool = True,
+        tune: bool = True,
     ) -> None:
         self.smooth, self.names, self.echo, self.compete, self.tune = smooth, names, echo, compete, tune
+        self.keywords = keywords
         self._saved: State = {}
         self._model: BayesianModel | None = None
         self._search: Search | None = None
@@ -150,17 +158,28 @@ class BayesianLearner(Learner):
     ) -> tuple[Posterior, Tuning]:
         items = np.unique(np.concatenate([one.items for one in sites]))
         space.rows(items)
+        sweeps = COLD_SWEEPS if cold else WARM_SWEEPS
         if self.tune:
             tuning = replace(tuning, mix=fitted_mix(space, sites, self._start.mix, COLD_STEPS if cold else 1, rng))
-            space.retune(tuning.mix, tuning.slip)
-        posterior = self._solved(space, sites, COLD_SWEEPS if cold else WARM_SWEEPS)
+        if self.keywords and space.presence is not None:
+            columns, variance = np.zeros_like(tuning.keywords), np.zeros_like(tuning.keyword_variance)
+            space.retune(replace(tuning, keyword_variance=variance.copy()))
+            allowed, shown = (
+                eligible(space.presence[: space.anchors]),
+                [at for at, one in enumerate(sites) if (one.evidence > 0).any()],
+            )
+            for label, rows, found in Posterior(space, sites).solve(shown, sweeps - 1):
+                present = space.presence[rows.cpu().numpy()]
+                columns[label], variance[label] = fitted_keywords(present, allowed, found.weights, found.root)
+            tuning = replace(tuning, keywords=columns, keyword_variance=variance)
+        space.retune(tuning)
+        posterior = self._solved(space, sites, sweeps)
         if self.tune and items.size:
             model = BayesianModel.of(self.labels, posterior, tuning)
-            found = model.left_out(posterior, items[sample_rows(len(items), TUNING_ITEMS, rng)])
-            competition = self.compete * fitted_competition(found.proba, found.excess, found.yes, tuning.slip)
-            tuning = Tuning(
-                tuning.mix, competition, fitted_slip(competed(found.proba, found.excess, competition), found.yes)
-            )
+            cells = model.left_out(posterior, items[sample_rows(len(items), TUNING_ITEMS, rng)])
+            competition = self.compete * fitted_competition(cells.proba, cells.excess, cells.yes, tuning.slip)
+            slip = fitted_slip(competed(cells.proba, cells.excess, competition), cells.yes)
+            tuning = replace(tuning, competition=competition, slip=slip)
         return posterior, tuning
 
     def _solved(self, space: Workspace, sites: list[Sites], sweeps: int) -> Posterior:
@@ -170,7 +189,7 @@ class BayesianLearner(Learner):
 
     def _settle(self, posterior: Posterior) -> BayesianModel:
         self.posterior, space = posterior, posterior.space
-        space.retune(self.tuning.mix, self.tuning.slip)
+        space.retune(self.tuning)
         self._known = np.zeros((len(space.items), len(self.labels)), np.int8)
         for label, one in enumerate(posterior.sites):
             self._known[space.find(one.items), label] = np.rint(one.evidence * SURE)
@@ -219,12 +238,13 @@ class BayesianLearner(Learner):
     def _space(self, tuning: Tuning, sites: list[Sites], leads: Array = NONE, shortlist: Array = NONE) -> Workspace:
         space = Workspace(self.features, self._kernel, self._prior, self._anchors, leads, shortlist)
         space.rows(np.concatenate([one.items for one in sites]))
-        space.retune(tuning.mix, tuning.slip)
+        space.retune(tuning)
         return space
 
     @cached_property
     def _start(self) -> Tuning:
-        return Tuning(starting_mix(self._kernel.kinds, self.smooth), COMPETITION * self.compete)
+        mix, none = starting_mix(self._kernel.kinds, self.smooth), np.zeros((len(self.labels), KEYWORDS), np.float32)
+        return Tuning(mix, COMPETITION * self.compete, 0.0, none.astype(np.int64), none)
 
     @cached_property
     def _prior(self) -> Prior:

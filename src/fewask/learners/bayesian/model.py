@@ -15,13 +15,13 @@ from fewask.features.kernel import Kernel, Points
 from fewask.features.views import Features
 from fewask.learners.base import Model
 from fewask.learners.bayesian.competition import competed, crowding
+from fewask.learners.bayesian.keywords import columns_of, presence
 from fewask.learners.bayesian.posterior import Posterior
-from fewask.learners.bayesian.prior import HINT_VARIANCE, RATE_VARIANCE, Prior
+from fewask.learners.bayesian.prior import HINT_VARIANCE, RATE_VARIANCE, Prior, Tuning
 from fewask.learners.bayesian.propagation import probit
-from fewask.learners.bayesian.tuning import Tuning
 
 THRESHOLDS = (0.1, 0.5)
-_TENSORS = ("rows", "starts", "weights", "hint_weights", "mean", "variance")
+_TENSORS = ("rows", "starts", "weights", "hint_weights", "keyword_weights", "mean", "variance")
 
 
 class LeftOut(NamedTuple):
@@ -50,6 +50,7 @@ class BayesianModel(Model):
     starts: Tensor
     weights: Tensor
     hint_weights: Tensor
+    keyword_weights: Tensor
     mean: Tensor
     """(labels, working set)"""
     variance: Tensor
@@ -63,12 +64,16 @@ class BayesianModel(Model):
         space, rows, weights = posterior.space, torch.cat(posterior.basis), torch.cat(posterior.weights)
         counts = torch.tensor([len(basis) for basis in posterior.basis], device=space.device)
         hint_weights = torch.ones_like(space.prior.base)
+        keyword_weights, owners = weights.new_tensor(tuning.keyword_variance), torch.repeat_interleave(counts)
         if space.hints is not None:
-            owners = torch.repeat_interleave(counts)
             hint_weights.index_add_(0, owners, weights * space.hints[owners, rows], alpha=HINT_VARIANCE)
+        if tuning.keyword_variance.any():
+            table, places = space.keywords
+            has = table[places[owners], rows[:, None]]
+            keyword_weights *= torch.zeros_like(keyword_weights).index_add_(0, owners, weights[:, None] * has)
+        basis = (space.points, rows, counts.cumsum(0) - counts, weights)
         held = (posterior.mean.clone(), posterior.variance.clone(), space.items[: space.size], space.features)
-        starts = counts.cumsum(0) - counts
-        return cls(labels, space.kernel, space.prior, tuning, space.points, rows, starts, weights, hint_weights, *held)
+        return cls(labels, space.kernel, space.prior, tuning, *basis, hint_weights, keyword_weights, *held)
 
     def raw_proba(self, features: Features, rows: Array, known: Array | None) -> Array:
         proba = self.given_parents(features, rows)
@@ -149,6 +154,9 @@ class BayesianModel(Model):
             mean += embedding_bag(at, across, self.starts, mode="sum", per_sample_weights=self.weights)
         if (hints := self.prior.hints(features, rows, plain)) is not None:
             mean += self.hint_weights[:, None] * hints
+        if self.tuning.keyword_variance.any():
+            table, places = columns_of(presence(features, rows), self.tuning.keywords, at.device)
+            mean += embedding_bag(places, table.float(), mode="sum", per_sample_weights=self.keyword_weights)
         return mean, embedding_bag(points.neighbours, self._anchor_variance, mode="mean").T
 
     @cached_property

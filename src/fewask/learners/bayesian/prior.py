@@ -1,7 +1,7 @@
 """What is believed about each label before its first answer."""
 
 from dataclasses import dataclass
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 import torch
@@ -16,6 +16,7 @@ from fewask.features.views import Features
 KERNEL_VARIANCE, RATE_VARIANCE, HINT_VARIANCE = 8.0, 1.5, 0.25
 LATENT_SCALE = (1 + KERNEL_VARIANCE + RATE_VARIANCE) ** 0.5
 LABELS_AN_ITEM = 2.0
+STRAIGHT_SHARE = 0.25
 ECHO_SHARE, ECHO_FROM, ECHO_RIDGE = 0.5, 1.5, 10.0
 
 
@@ -23,7 +24,31 @@ def starting_mix(kinds: list[str], smooth: bool) -> Array:
     """The variance of each of the kernel's parts before any answer."""
     tables = kinds.count("table")
     smoothed = (0.3 if tables == len(kinds) else 0.15) if smooth else 0.0
-    return KERNEL_VARIANCE * np.array([*[(1 - smoothed) / len(kinds)] * len(kinds), *[0.05] * tables, smoothed + 1e-6])
+    return KERNEL_VARIANCE * np.array(
+        [*[(1 - smoothed) / len(kinds)] * len(kinds), *[STRAIGHT_SHARE] * tables, smoothed + 1e-6]
+    )
+
+
+@dataclass(frozen=True)
+class Tuning:
+    """The part of the prior that the answers choose."""
+
+    mix: Array
+    """The variance of each of the kernel's parts."""
+    competition: float
+    slip: float
+    """The chance that an answer is the opposite of the truth."""
+    keywords: Array
+    """(labels, few): columns of the counts. Unused places have a `keyword_variance` of 0."""
+    keyword_variance: Array
+
+    def state(self) -> State:
+        return {f"tuning.{name}": np.asarray(value) for name, value in vars(self).items()}
+
+    @classmethod
+    def from_state(cls, state: State) -> Self:
+        values: list[Any] = [state[f"tuning.{name}"] for name in cls.__dataclass_fields__]
+        return cls(*(value if value.ndim else float(value) for value in values))
 
 
 @dataclass(frozen=True)

@@ -1,13 +1,11 @@
-"""The settings that the answers choose: the kernel's mix, the competition between labels and the share of slips."""
-
-from dataclasses import dataclass
-from typing import Self
+"""Fitting the settings that the answers choose: the kernel's mix, the competition between labels and the share of slips."""
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from fewask.core.arrays import Array, State
+from fewask.core.arrays import Array
+from fewask.learners.bayesian.prior import RATE_VARIANCE
 from fewask.learners.bayesian.propagation import propagate
 from fewask.learners.bayesian.sites import Sites
 from fewask.learners.bayesian.workspace import Workspace
@@ -21,22 +19,6 @@ COMPETITION, COMPETITION_DOUBT, MOST_COMPETITION = 0.6, 0.3, 2.0
 SLIPS = (0.0, 0.03, 0.06, 0.1, 0.15, 0.2)
 SLIP_PENALTY = 4.0
 """In nats. Slips must explain the answers this much better before any are assumed, since a rare yes looks like one."""
-
-
-@dataclass(frozen=True)
-class Tuning:
-    mix: Array
-    """The variance of each of the kernel's parts."""
-    competition: float = COMPETITION
-    slip: float = 0.0
-    """The chance that an answer is the opposite of the truth."""
-
-    def state(self) -> State:
-        return {"tuning": np.array([self.competition, self.slip, *self.mix])}
-
-    @classmethod
-    def from_state(cls, state: State) -> Self:
-        return cls(state["tuning"][2:], *state["tuning"][:2].tolist())
 
 
 def fitted_mix(space: Workspace, sites: list[Sites], start: Array, steps: int, rng: np.random.Generator) -> Array:
@@ -56,12 +38,8 @@ def fitted_mix(space: Workspace, sites: list[Sites], start: Array, steps: int, r
             kept = rng.permutation(len(one))[:MIX_ANSWERS]
             rows = torch.as_tensor(space.find(one.items[kept]), device=space.device)
             evidence, tau, nu = (space.mix.new_tensor(part[kept]) for part in (one.evidence, one.tau, one.nu))
-            fixed = (
-                space.parts(rows),
-                space.own_covariance(label, rows),
-                space.mean(label, rows),
-                evidence * space.trust,
-            )
+            own = space.own_features(label)[:, rows]
+            fixed = space.parts(rows), own.T @ own + RATE_VARIANCE, space.mean(label, rows), evidence * space.trust
             cases.append([*fixed, tau, nu])
             work += max(len(rows), 250) ** 3
     mix, prior = space.mix.clone(), space.mix.new_tensor(start)

@@ -2,12 +2,14 @@
 
 import numpy as np
 import torch
+from scipy import sparse
 from torch import Tensor
 
 from fewask.core.arrays import Array, blocks
 from fewask.features.kernel import Kernel, Points
 from fewask.features.views import Features
-from fewask.learners.bayesian.prior import HINT_VARIANCE, RATE_VARIANCE, Prior
+from fewask.learners.bayesian.keywords import columns_of, presence
+from fewask.learners.bayesian.prior import HINT_VARIANCE, RATE_VARIANCE, Prior, Tuning
 
 
 class Workspace:
@@ -22,6 +24,8 @@ class Workspace:
         self.features, self.kernel, self.prior, self.device = features, kernel, prior, kernel.device
         self.items, self.points, self.leads, self.shortlist = anchors, kernel.anchors, leads, shortlist
         self.hints = prior.hints(features, anchors, kernel.plain)
+        self.presence = presence(features, anchors)
+        self._keywords: tuple[Tensor, Tensor] | None = None
         self._row = np.full(len(features), -1, np.int32)
         self._row[anchors] = np.arange(len(anchors))
         self.rows(leads)
@@ -29,16 +33,22 @@ class Workspace:
         self.anchors, self.size = len(anchors), len(self.items)
         self._working, self.mix = self.points, prior.base[:0]
 
-    def retune(self, mix: Array, slip: float) -> None:
-        self.slip = slip
-        if self.mix.tolist() != (new := self.mix.new_tensor(mix)).tolist():
-            self.mix = new
+    def retune(self, tuning: Tuning) -> None:
+        self.tuning, self._keywords = tuning, None
+        if self.mix.tolist() != (mix := self.mix.new_tensor(tuning.mix)).tolist():
+            self.mix = mix
             self._gram = self._shared(self._working, self._working)
 
     @property
     def trust(self) -> float:
         """The strength of a sure answer as evidence, given the slips."""
-        return (1 - 2 * self.slip) / (1 - self.slip)
+        return (1 - 2 * self.tuning.slip) / (1 - self.tuning.slip)
+
+    @property
+    def keywords(self) -> tuple[Tensor, Tensor]:
+        """`columns_of` the table."""
+        self._keywords = self._keywords or columns_of(self.presence, self.tuning.keywords, self.device)
+        return self._keywords
 
     def find(self, items: Array) -> Array:
         """The items' rows, and -1 for those that are not in the table."""
@@ -52,6 +62,9 @@ class Workspace:
                 found, plain = self.kernel.locate(self.features, new[part])
                 points.append(found)
                 hints.append(self.prior.hints(self.features, new[part], plain))
+            if self.presence is not None:
+                self.presence = sparse.vstack([self.presence, presence(self.features, new)], format="csr")
+                self._keywords = None
             self._row[new] = len(self.items) + np.arange(len(new))
             self.items, self.points = np.concatenate([self.items, new]), Points.join(points)
             self.hints = None if self.hints is None else torch.cat([part for part in hints if part is not None], dim=1)
@@ -63,10 +76,19 @@ class Workspace:
             return self.prior.base[label].expand(self.size if rows is None else len(rows))
         return self.prior.base[label] + self.hints[label, slice(self.size) if rows is None else rows]
 
+    def own_features(self, label: int) -> Tensor:
+        """(few, table): the label's hints and keywords, scaled so that their inner product adds to its covariance."""
+        parts = [self.mix.new_zeros(0, len(self.items))]
+        if self.hints is not None:
+            parts.append(HINT_VARIANCE**0.5 * self.hints[label, None])
+        if count := np.count_nonzero(variance := self.tuning.keyword_variance[label]):
+            table, places = self.keywords
+            parts.append(table[places[label, :count]] * self.mix.new_tensor(variance[:count, None]).sqrt())
+        return torch.cat(parts) if len(parts) > 1 else parts[0]
+
     def variance(self, label: int) -> Tensor:
         """The label's prior variance over the working set."""
-        own = 0 if self.hints is None else HINT_VARIANCE * self.hints[label, : self.size].square()
-        return self._gram.diagonal() + own
+        return self._gram.diagonal() + self.own_features(label)[:, : self.size].square().sum(dim=0)
 
     def covariance(self, label: int, rows: Tensor, columns: Tensor | None = None) -> Tensor:
         """The label's prior covariance (rows, columns), by default against the working set."""
@@ -76,9 +98,8 @@ class Workspace:
         else:
             others = self._working if columns is None else self.points[columns]
             shared = self._shared(self.points[rows], others)
-        if self.hints is not None:
-            hints = self.hints[label]
-            shared.addr_(hints[rows], hints[: self.size] if columns is None else hints[columns], alpha=HINT_VARIANCE)
+        if len(own := self.own_features(label)):
+            shared.addmm_(own[:, rows].T, own[:, : self.size] if columns is None else own[:, columns])
         return shared
 
     def parts(self, rows: Tensor) -> Tensor:
@@ -86,12 +107,6 @@ class Workspace:
         if int(rows.max()) >= self.anchors:
             return torch.stack(self.kernel.parts(points := self.points[rows], points))
         return torch.stack([part[rows[:, None], rows] for part in self.kernel.parts(*[self.kernel.anchors] * 2)])
-
-    def own_covariance(self, label: int, rows: Tensor) -> Tensor | float:
-        """What the label's prior covariance between these rows has beyond the kernel."""
-        if self.hints is None:
-            return RATE_VARIANCE
-        return RATE_VARIANCE + HINT_VARIANCE * self.hints[label, rows].outer(self.hints[label, rows])
 
     def _shared(self, a: Points, b: Points) -> Tensor:
         return self.kernel(a, b, self.mix.tolist()).add_(RATE_VARIANCE)
