@@ -13,7 +13,8 @@ from torch.nn.functional import embedding_bag
 from fewask.core.arrays import Array, State
 from fewask.features.views import Features
 
-NEIGHBOURS = 10
+TABLE_NEIGHBOURS, NEIGHBOURS = 10, 25
+"""A table's nearest items are nearer than a text's or an image's, so fewer of them say as much."""
 WIDTH = 0.4
 """A table's similarity falls to 1/e at this share of the median squared distance."""
 COMMON_SHARE, MOST_COMMON = 0.03, 4096
@@ -31,7 +32,7 @@ class Points:
     typical: Tensor
     """(items, views): the mean similarity to the anchors."""
     neighbours: Tensor
-    """(items, NEIGHBOURS): the most similar anchors."""
+    """(items, few): the most similar anchors."""
 
     def __len__(self) -> int:
         return len(self.typical)
@@ -85,7 +86,7 @@ class Kernel:
         self._scales = [1 / max(spread, 1e-3) for spread in spreads]
         typical = torch.stack([part.mean(dim=1) for part in raw[: len(kinds)]], dim=1)
         self._anchor_parts = self._centred(raw, typical, typical)
-        self.anchors = Points(vectors, typical, _nearest(self.plain))
+        self.anchors = Points(vectors, typical, self._nearest(self.plain))
         near = self.anchors.neighbours
         self._smoothed = _averaged(near, _averaged(near, self.plain).T)
         self._anchor_parts.append(_averaged(near, _averaged(near, self._smoothed).T))
@@ -119,7 +120,7 @@ class Kernel:
         raw = self._raw(vectors, self.anchors.vectors, straight=False)
         typical = torch.stack([part.mean(dim=1) for part in raw], dim=1)
         plain = self._plain(self._centred(raw, typical, self.anchors.typical))
-        return Points(vectors, typical, _nearest(plain)), plain
+        return Points(vectors, typical, self._nearest(plain)), plain
 
     def parts(self, a: Points, b: Points) -> list[Tensor]:
         """Each part as (a, b). Those between the anchors are held, so do not change them."""
@@ -174,9 +175,9 @@ class Kernel:
         views = len(self.kinds)
         return parts[0] if views == 1 else sum(parts[2:views], parts[0] + parts[1]) / views
 
-
-def _nearest(plain: Tensor) -> Tensor:
-    return plain.topk(min(NEIGHBOURS, -(-plain.shape[1] // 4)), dim=1, sorted=False).indices
+    def _nearest(self, plain: Tensor) -> Tensor:
+        count = TABLE_NEIGHBOURS if set(self.kinds) == {"table"} else NEIGHBOURS
+        return plain.topk(min(count, plain.shape[1] // 8 + 1), dim=1, sorted=False).indices
 
 
 def _width(block: Array) -> float:
