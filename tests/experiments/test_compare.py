@@ -45,6 +45,11 @@ def test_the_report_stands_alone_and_keeps_names_as_text(flat, tree, tmp_path):
     assert result.summary["learner"].tolist() == ["logistic", "svm", "logistic"] * 2
 
 
+def test_a_tuple_is_a_pool_with_its_test_part(flat):
+    sets = fewask.compare((flat, flat.take(np.arange(20))), [], seeds=1, **QUICK).sets
+    assert sets[["pool", "test", "split"]].to_numpy().tolist() == [[100, 20, "given"]]
+
+
 def test_runs_are_paired_and_equal_those_of_simulate(flat):
     settings = {"learner": "logistic", "start": 6, "noise": 0.2, "points": 1}
     curves = fewask.compare([flat], ["entropy"], seeds=2, baseline=False, reach=1, **settings).curves

@@ -24,6 +24,7 @@ def test_the_first_crossing_counts():
 
 def test_area_is_the_mean_score():
     assert area(np.array([0, 0.2, 1]), np.array([0, 1, 1])) == pytest.approx(0.9)
+    assert area(np.array([0, 0.2, 1]), np.array([np.nan, 0, 1])) == pytest.approx(0.5)
 
 
 def test_holm_on_a_worked_case():

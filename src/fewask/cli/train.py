@@ -10,7 +10,7 @@ from fewask.cli import options
 
 @click.command()
 @options.split_options
-@click.option("--learner", default="bayesian", help="A learner with its settings.")
+@click.option("--learner", default="auto", help="A learner with its settings; auto is bayesian.")
 @click.option("--reveal", default="100%", help="Learn from only this share or count of the known cells.")
 @click.option("--by-label", is_flag=True, help="Also give each label's scores.")
 @options.seed_option

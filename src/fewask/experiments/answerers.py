@@ -41,6 +41,12 @@ class Crowd:
             answers = {labels.names[label]: bool(value) if value in (0, 1) else None for label, value in values}
             yield Reply(question.item, answers, by=name, why=question.why)
 
+    def decisions(self, reply: Reply) -> int:
+        """How many decisions one of these replies took. A cell that the data does not know takes none."""
+        assert not isinstance(reply.answers, str)
+        given = sum(value is not None for value in reply.answers.values())
+        return min(given, 1) if self.data.labels.single else given
+
     def beliefs(self, item: int) -> Iterator[tuple[str, Array]]:
         """Each voter's name, and what they take the item's labels to be."""
         names, truth = list(self.people), self.data.truth[item]

@@ -81,7 +81,7 @@ def compare(
 ) -> Comparison:
     """Run each strategy on each set with each seed, beside random picking and a tuned scikit-learn baseline.
 
-    data: each a `Dataset` or a file, which each seed splits anew; or a pair of pool and test part.
+    data: a list of sets. Each is a `Dataset` or a file, which each seed splits anew, or a tuple (pool, test part).
     strategies: names, `name@learner`, import paths or recipes; or a mapping from your name for each to any of these,
     to a `Strategy`, or to a pair of strategy and learner.
     out: a folder for the report. Finished runs are kept there, and are not run again.
@@ -142,7 +142,9 @@ def _methods(strategies: Sequence[Any] | Mapping[str, Any], learner: Any) -> dic
 
 def _sets(data: Any) -> dict[str, tuple[Dataset, Dataset | None]]:
     sets: dict[str, tuple[Dataset, Dataset | None]] = {}
-    for number, source in enumerate([data] if isinstance(data, Source) else data, 1):
+    for number, source in enumerate([data] if isinstance(data, Source | tuple) else data, 1):
+        if isinstance(source, tuple) and len(source) != 2:
+            raise FewaskError("A tuple is one pool with its test part. Give several sets as a list.")
         whole, test = load(*source) if isinstance(source, tuple) else load(source)
         name = whole.name or f"set {number}"
         sets[f"{name} ({number})" if name in sets else name] = whole, test
@@ -172,14 +174,15 @@ def _sizes(trial: Trial) -> dict[str, Any]:
 
 
 def _tabulate(outcomes: Iterator[tuple[Job, dict[str, Any]]]) -> tuple[pd.DataFrame, list[tuple[str, str, str]]]:
-    rows, failures = [], {}
+    rows: list[dict[str, Any]] = []
+    failures = []
     for job, outcome in outcomes:
         name, strategy, seed = job.place
         if "error" in outcome:
-            failures[name, strategy, outcome["error"]] = None
+            failures.append((name, strategy, outcome["error"]))
         else:
             place = {"set": name, "strategy": strategy, "learner": outcome["learner"], "seed": seed}
             rows += [place | point for point in outcome["points"]]
     if not rows:
-        raise FewaskError(next(iter(failures))[-1])
-    return pd.DataFrame(rows), list(failures)
+        raise FewaskError(failures[0][-1])
+    return pd.DataFrame(rows), list(dict.fromkeys(failures))

@@ -12,6 +12,7 @@ import matplotlib
 import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
+from matplotlib.layout_engine import ConstrainedLayoutEngine
 from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator, StrMethodFormatter
 
@@ -21,7 +22,8 @@ from fewask.quality.metrics import METRICS
 if TYPE_CHECKING:
     from fewask.experiments.results import Result
 
-P, T = ParamSpec("P"), TypeVar("T")
+P = ParamSpec("P")
+T = TypeVar("T")
 
 _COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#6A3D9A", "#8C510A")
 """The first six are Okabe and Ito's, which stay apart for colour-blind readers. Markers part them in print."""
@@ -100,8 +102,7 @@ def curves_figure(curves: pd.DataFrame, order: Iterable[str], metric: str, axis:
     columns = min(sets.ngroups, 2 if sets.ngroups == 4 else 3)
     rows, width = math.ceil(sets.ngroups / columns), (7, 9, 10.5)[columns - 1]
     height = rows * (3.8, 3, 2.8)[columns - 1] + 0.25 * min(3, math.ceil(len(styles) / 4))
-    figure = Figure((width, height), layout="constrained")
-    figure.get_layout_engine().set(hspace=0.07, wspace=0.04)
+    figure = Figure((width, height), layout=ConstrainedLayoutEngine(hspace=0.07, wspace=0.04))
     for number, (name, runs) in enumerate(sets):
         axes = figure.add_subplot(rows, columns, number + 1)
         means = runs.groupby(["strategy", "step"]).agg(x=(axis, "mean"), y=(metric, "mean"), half=(metric, "sem"))

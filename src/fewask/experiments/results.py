@@ -64,7 +64,8 @@ class Result:
 
     def threshold_curves(self, name: str | None = None) -> dict[str, Array]:
         """The final model's F1, ROC and precision-recall curves, over the test cells of all folds."""
-        return threshold_curves(*self._predictions(name)[:2])
+        truth, proba, _ = self._predictions(name)
+        return threshold_curves(truth, proba)
 
     def by_label(self, name: str | None = None) -> pd.DataFrame:
         """The final model's scores, with a row a label."""
@@ -90,9 +91,10 @@ class Result:
     def _runs(self, name: str | None) -> list[Run]:
         return self.runs[name or next(iter(self.runs))]
 
-    def _predictions(self, name: str | None) -> list[Array]:
+    def _predictions(self, name: str | None) -> tuple[Array, Array, Array]:
         parts = [(run.test.truth, run.proba, run.decided) for run in self._runs(name)]
-        return [np.concatenate(part) for part in zip(*parts, strict=True)]
+        truth, proba, decided = map(np.concatenate, zip(*parts, strict=True))
+        return truth, proba, decided
 
     def _summary(self, name: str) -> dict[str, Any]:
         curve = self.curve(name).to_dict("records")

@@ -21,8 +21,9 @@ def saving(costs: Array, scores: Array, rival_costs: Array, rival_scores: Array)
 
     A rival that never gets there counts with all that it spent; the flag then says that the saving is a lower bound.
     """
-    if not (costs[-1] and rival_costs[-1]) or np.isnan(scores).any():
+    if not (costs[-1] and rival_costs[-1]) or np.isnan(scores[-1]) or np.isnan(rival_scores).all():
         return np.nan, False
+    (costs, scores), (rival_costs, rival_scores) = _defined(costs, scores), _defined(rival_costs, rival_scores)
     spent = costs[-1] * np.array(SAVING_STEPS)
     needed = [cost_to_reach(rival_costs, rival_scores, target) for target in np.interp(spent, costs, scores)]
     # A score that the rival has for nothing would make the whole mean 0, so it counts as a hundredth of the budget.
@@ -32,4 +33,10 @@ def saving(costs: Array, scores: Array, rival_costs: Array, rival_scores: Array)
 
 def area(steps: Array, scores: Array) -> float:
     """The area under the curve over the budget: its mean score."""
-    return float(np.trapezoid(scores, steps) / (steps[-1] - steps[0]))
+    steps, scores = _defined(steps, scores)
+    return float(np.trapezoid(scores, steps) / (steps[-1] - steps[0])) if len(steps) > 1 else np.nan
+
+
+def _defined(costs: Array, scores: Array) -> tuple[Array, Array]:
+    """The points that have a score. Precision, for one, has none until some cell is decided yes."""
+    return costs[~np.isnan(scores)], scores[~np.isnan(scores)]

@@ -14,11 +14,12 @@ from fewask.experiments.protocol import Amount, amount_of
 from fewask.experiments.results import Result
 from fewask.experiments.sources import Source, load
 from fewask.experiments.splits import splits
-from fewask.experiments.trial import Run, learner_name
+from fewask.experiments.trial import Run, is_auto, learner_name
 from fewask.features.featurize import featurize
 from fewask.features.views import Featurizer
 from fewask.learners.base import Model
 from fewask.learners.registry import make_learner
+from fewask.strategies.strategy import Strategy
 
 
 @dataclass(frozen=True)
@@ -46,7 +47,7 @@ def train(
     data: Source,
     test: Source | None = None,
     *,
-    learner: Any = "bayesian",
+    learner: Any = "auto",
     reveal: Amount = "100%",
     folds: int | None = None,
     test_size: Amount = "30%",
@@ -58,6 +59,7 @@ def train(
     data, test: a `Dataset` or a file. reveal: the share or count of the known cells to learn from, drawn at random.
     options: `device`, and for texts and images `encoder`.
     """
+    learner = Strategy.learner if is_auto(learner) else learner
     data, test = load(data, test)
     parts, runs, models = splits(data, test, folds, test_size, seed), [], []
     with progress_bar(len(parts), "Training", "folds") as bar:
@@ -74,7 +76,8 @@ def train(
 def revealed(pool: Dataset, amount: Amount, rng: np.random.Generator) -> Array:
     """The truth with only a random share or count of its known cells; of its items in a single-label task."""
     known = ~np.isnan(pool.truth)
-    known = known.any(axis=1, keepdims=True) if pool.labels.single else known
+    if pool.labels.single:
+        known = known.sum(axis=1, keepdims=True) > 0
     total = int(known.sum())
     count = round(amount_of(amount, total, "share to reveal"))
     if not count:

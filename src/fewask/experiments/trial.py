@@ -110,8 +110,7 @@ def run_strategy(
                 replies = [reply for question in questions for reply in trial.crowd.answer(question)]
                 project.tell_many(replies)
             for reply in replies:
-                if given := sum(value is not None for value in dict(reply.answers).values()):
-                    decisions = 1 if trial.pool.labels.single else given
+                if decisions := trial.crowd.decisions(reply):
                     spent, answers = spent + protocol.price.of(decisions), answers + decisions
                     read.add(reply.item)
                     advance(protocol.price.of(decisions))
