@@ -53,7 +53,7 @@ def test_a_folder_of_images_with_one_that_is_broken(desk):
     desk.tell("3.png,red,yes\n")
     desk.run("export p o.csv")
     assert [(row["red"], row["red_source"]) for row in desk.rows("o.csv")[3:]] == [("1", "answered"), ("", "unknown")]
-    assert "1 items are empty or unreadable" in desk.run("predict p photos n.csv")
+    assert "unreadable items get no labels: 1." in desk.run("predict p photos n.csv")
     Path("photos").rename("moved")
     desk.run("relocate p moved")
     desk.init("moved", "red,blue", project="q")
@@ -77,7 +77,8 @@ def test_own_embeddings_and_scores(desk):
 
 
 def test_a_research_file_with_unknown_labels(desk):
-    head = "@relation 't -C 2'\n@attribute a {0,1}\n@attribute b {0,1}\n@attribute x numeric\n@attribute y numeric\n@data\n"
+    kinds = {"a": "{0,1}", "b": "{0,1}", "x": "numeric", "y": "numeric"}
+    head = "@relation 't -C 2'\n" + "".join(f"@attribute {name} {kinds[name]}\n" for name in kinds) + "@data\n"
     desk.init(desk.write("t.arff", head + "{0 1,1 ?,2 1}\n{0 ?,1 ?,3 2}\n"), "a,b")
     desk.run("labels rename p b c")
     desk.run("add p t.arff")

@@ -16,7 +16,15 @@ EXPORTS = [
     "o.jsonl --format doccano",
     "o.jsonl --format prodigy",
 ]
-ANSWERS = "007,billing,yes\n007,delay,no\n007,refund,yes\n7,billing,no\n7,delay,no\n7,refund,no\n1e5,delay,yes\nNA,refund,no\n"
+ANSWERS = """007,billing,yes
+007,delay,no
+007,refund,yes
+7,billing,no
+7,delay,no
+7,refund,no
+1e5,delay,yes
+NA,refund,no
+"""
 
 
 def lines(*records):

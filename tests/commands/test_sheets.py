@@ -170,3 +170,10 @@ def test_a_project_made_in_python_works_with_the_commands(desk):
     desk.run("export p o.csv")
     desk.run("predict p o.csv n.csv")
     assert desk.rows("n.csv") == desk.rows("o.csv")
+
+
+@pytest.mark.parametrize("export", ["o.csv", "o.jsonl"])
+def test_the_users_own_columns_do_not_disguise_an_export(desk, export):
+    desk.init(desk.write("t.jsonl", '{"text": "late", "label": "x", "answer": "y", "labels": ["delay"]}\n'))
+    desk.run(f"export p {export}")
+    assert "no new answer" in desk.run(f"tell p {export}")

@@ -7,7 +7,8 @@ from fewask import FewaskError, Labels, read_labels
 TREE = {
     "a.txt": "# our tags\r\nmoney: about pay\r\n\t- refund: wants it back\r\n\r\nno\r\n",
     "a.yaml": "money:\n  description: about pay\n  children:\n    refund: wants it back\nno:\n",
-    "b.yml": "labels:\n- {name: money, description: about pay}\n- {name: refund, parent: money, description: wants it back}\n- no\n",
+    "b.yml": "labels:\n- {name: money, description: about pay}\n"
+    "- {name: refund, parent: money, description: wants it back}\n- no\n",
     "a.json": '{"money": "about pay", "refund": {"description": "wants it back", "parent": "money"}, "no": null}',
     "a.csv": "Name;Description;Parent\nmoney;about pay;\nrefund;wants it back;MONEY\nno;;\n",
 }

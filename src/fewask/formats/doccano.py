@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
+from fewask.formats.label_cells import SUMMARY
 from fewask.formats.tasks import GIVEN, Ballot, Outgoing, Task
 
 _KEYS = ("label", "labels", "cats")
@@ -14,12 +15,12 @@ def is_task(record: Mapping[str, Any], surely: bool) -> bool:
     shaped = bool({"text", "filename", "data"} & set(record)) and any(
         isinstance(record.get(key), list) for key in _KEYS
     )
-    return shaped and (not surely or "Comments" in record or GIVEN in record)
+    return shaped and SUMMARY not in record and (not surely or "Comments" in record or GIVEN in record)
 
 
 def read_task(record: dict[str, Any], place: str, by: str | None) -> Task:
     """An empty list means either untouched or that none applies, so it is marked unsure."""
-    listed = next((record[key] for key in _KEYS if record.get(key)), [])
+    listed: Any = next((record[key] for key in _KEYS if record.get(key)), [])
     listed = [listed] if isinstance(listed, str) else listed
     if not all(isinstance(name, str | int) for name in listed):
         raise TypeError("its labels are spans, not classes")

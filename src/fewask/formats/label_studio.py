@@ -39,7 +39,8 @@ def read_task(record: dict[str, Any], place: str, finder: LabelFinder | None) ->
 
 def _minimal(record: dict[str, Any], place: str, finder: LabelFinder | None) -> Task:
     """JSON_MIN puts the data and the choices side by side, and does not tell a skip from an empty choice."""
-    data, control = {}, {}
+    data = {}
+    control: dict[str, str] = {}
     for key, value in record.items():
         lone = isinstance(value, str) and (
             key == _CONTROL

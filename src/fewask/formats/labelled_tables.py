@@ -69,7 +69,10 @@ def choose_labels(table: Table, spec: LabelSpec, options: Options) -> tuple[Labe
         spec, column = _likely_labels(table, options.single)
     if spec is not None:
         labels = read_labels(spec, list(table.frame.columns), options.encoding)
-        return Labels(**labels.to_json() | {"single": True}) if options.single else labels, options, False
+        if options.single and not labels.single:
+            plain = labels.to_json()
+            labels = Labels(plain["names"], plain["parents"], plain["exclusive"], single=True)
+        return labels, options, False
     column = table.column(str(column))
     return labels_listed(table, column, None, options), replace(options, label_column=column), True
 

@@ -72,7 +72,7 @@ def layout_of(like: Dataset | None) -> dict[str, Any]:
 
 def with_names(labels: Labels | None, names: Iterable[str], single: bool = False) -> Labels:
     """`labels`, followed by those of `names` that it lacks."""
-    spec = labels.to_json() if labels else {"names": {}, "single": single}
+    spec: dict[str, Any] = labels.to_json() if labels else {"names": {}, "single": single}
     spec["names"] |= {name: "" for name in names if name not in spec["names"]}
     return labels if labels and len(spec["names"]) == len(labels) else Labels(**spec)
 

@@ -94,7 +94,7 @@ def _parse(path: Path, encoding: str | None) -> _Parsed:
     features = sparse.vstack(parts, format="csr")
     features.resize(len(rows), counts[1] if counts else features.indices.max(initial=0) + 1)
     tag_lines, tags = np.concatenate(lists, axis=1)
-    return _Parsed(counts, features, np.searchsorted(rows.lines, tag_lines), tags)
+    return _Parsed(counts, features, rows.lines.searchsorted(np.asarray(tag_lines)), tags)
 
 
 def _block(rows: Tokens, width: int) -> tuple[sparse.csr_array, Array]:

@@ -45,7 +45,7 @@ def read_task(record: dict[str, Any], place: str) -> Task:
 def write_tasks(item: Outgoing, first_label: str) -> Iterator[dict[str, Any]]:
     """The questions; or else the answers, and the predicted yeses as `ignore`.
 
-    Prodigy's importer takes a line with no answer for `accept`, which would make a prediction an answer.
+    They carry an answer so that no importer can fill in `accept`, which would make a prediction an answer.
     """
     shown = {key: item.data[key] for key in ("text", "image") if key in item.data}
     meta = {key: value for key, value in item.data.items() if key not in shown} | {ITEM_ID: item.id}

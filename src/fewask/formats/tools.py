@@ -93,10 +93,14 @@ def write_tasks(items: Iterable[Outgoing], labels: Labels, path: Path, tool: str
         records = (
             doccano.write_task(item) if tool == "doccano" else label_studio.write_task(item, labels) for item in items
         )
+    config = path.with_suffix(".xml")
+    if tool == "label-studio" and config.exists() and not read_bytes(config).startswith(b"<View>"):
+        raise FewaskError(
+            f"{config} exists and is no labelling config, so it is kept. Choose another name than {path}."
+        )
     with replacing(path) as draft:
         write_json(records, draft, lines=tool != "label-studio")
     if tool != "label-studio":
         return [path]
-    config = path.with_suffix(".xml")
     config.write_text(label_studio.config(labels, images), encoding="utf-8")
     return [path, config]

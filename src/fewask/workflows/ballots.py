@@ -64,7 +64,7 @@ def task_answers(
             raise FewaskError(f"{task.place}: {error}") from None
     notes = [f"The field {field!r} holds none of the labels, and is left out." for field in sorted(others)]
     if unsure:
-        notes.append(f"{unsure:,} items list no label, and stay unknown (--empty no says that none applies).")
+        notes.append(f"Items that list no label stay unknown: {unsure:,} (--empty no says that none applies).")
     return said, notes
 
 

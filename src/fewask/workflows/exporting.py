@@ -48,7 +48,7 @@ def export(project: Project, path: str | Path, format: str | None = None) -> lis
     """
     path = Path(path)
     check_tool(format, path)
-    _check_not_source(path, project.records.get(SOURCE, {}).get("file"))
+    _check_not_source(path, *_own_files(project))
     size = min(1 << 16, max(1, BLOCK_CELLS // len(project.labels)))
     if not (batches := list(project.pool.batches(size))):
         raise FewaskError("Every item was erased, so there is nothing to export.")
@@ -84,7 +84,7 @@ def predict_file(
         if isinstance(model, Project)
         else {"kind": model.kind} | (model.notes if isinstance(model.notes, dict) else {})
     )
-    _check_not_source(path, new, model.records.get(SOURCE, {}).get("file") if isinstance(model, Project) else None)
+    _check_not_source(path, new, *(_own_files(model) if isinstance(model, Project) else ()))
     vectors = None if embeddings is None else Path(embeddings)
     taken = take_in(Path(new), model.labels, Options(**options), embeddings=vectors, like=like, with_labels=False)
     count = taken.items.shape[0] if hasattr(taken.items, "shape") else len(taken.items)
@@ -110,7 +110,7 @@ def predict_file(
     write_table(frames(), path)
     if blank:
         first = f"The first is item {blank[0] + 1} of the file."
-        taken.notes.append(f"{len(blank):,} items are empty or unreadable, and get no labels. {first}")
+        taken.notes.append(f"Empty or unreadable items get no labels: {len(blank):,}. {first}")
     return count, taken.notes
 
 
@@ -140,9 +140,13 @@ def _opens(image: Path) -> bool:
     return True
 
 
+def _own_files(project: Project) -> tuple[Path | None, str | None]:
+    return project.path, project.records.get(SOURCE, {}).get("file")
+
+
 def _check_not_source(path: Path, *sources: str | Path | None) -> None:
     if path.exists() and any(source and Path(source).exists() and path.samefile(source) for source in sources):
-        raise FewaskError(f"{path} is the file that the items came from, so it is kept. Choose another name.")
+        raise FewaskError(f"{path} holds the items or the project, so it is kept. Choose another name.")
 
 
 def _pool_labels(project: Project, rows: Array) -> tuple[Array, Array, Array]:

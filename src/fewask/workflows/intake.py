@@ -112,7 +112,7 @@ def _from_table(
     spoken_for = [*options.ignore, *priors.values(), *columns_of(earlier, *LEARNED_FROM)]
     found = find_label_columns(table, labels, replace(options, ignore=spoken_for))
     known = read_truth(table, labels, found, options) if with_labels and found.names and not tasks else None
-    if known is not None and found.listing and not found.exported:
+    if known is not None and found.listing and not found.exported and not labels.single:
         table.notes.extend(_listing_notes(known, found.listing, options))
     scores = {label: to_numbers(table, name, options.decimal) for label, name in priors.items()}
 
@@ -172,7 +172,8 @@ def _table(
     if tasks is None:
         return read_table(path, options, expect), []
     rows: dict[str, int] = {}
-    records, placed = [], []
+    records: list[dict[str, Any]] = []
+    placed = []
     for task in tasks:
         data = {key: value for key, value in task.data.items() if key not in (GIVEN, NEWEST_LABEL)}
         row = rows.setdefault(str(data.get(ITEM_ID, data)), len(rows))
@@ -224,5 +225,5 @@ def _listing_notes(known: Array, column: str, options: Options) -> list[str]:
     if not options.partial and (known == 0).any():
         notes.append(f"A label that a row of {column!r} does not list counts as no (--partial leaves it unknown).")
     if blank := int(np.isnan(known).all(axis=1).sum()):
-        notes.append(f"{blank:,} rows of {column!r} are empty, and stay unknown (--empty no says that none applies).")
+        notes.append(f"Empty cells of {column!r} stay unknown: {blank:,} (--empty no says that none applies).")
     return notes

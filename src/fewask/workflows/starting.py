@@ -40,8 +40,9 @@ def start_project(
     new = take_in(Path(data), labels, options, tool=format, embeddings=_path(embeddings), prior=prior)
     said = _task_answers(new, options, range(len(new.labels)), 0)
     text = columns_of(new.roles, "text")[:1] if isinstance(new.items, pd.DataFrame) else []
-    settings = {"audit": AUDIT, "notes": {SOURCE: new.source}, "text": text or None} | settings
-    project = Project(new.items, new.labels, path=path, **new.beside(), **settings)
+    settings.setdefault("audit", AUDIT)
+    notes = {SOURCE: new.source}
+    project = Project(new.items, new.labels, path=path, text=text or None, notes=notes, **new.beside(), **settings)
     try:
         record(project, said, Path(data))
     except BaseException:

@@ -12,7 +12,7 @@ from fewask.core.errors import ContradictionError, FewaskError
 from fewask.core.questions import Question
 from fewask.core.turns import IMPORTED, Reply
 from fewask.formats.answer_words import SKIP, YES_NO
-from fewask.formats.label_cells import LabelFinder, find_label_columns, read_truth
+from fewask.formats.label_cells import SUMMARY, LabelFinder, find_label_columns, read_truth
 from fewask.formats.layout import Options
 from fewask.formats.table import Table
 from fewask.formats.tables import read_table
@@ -67,7 +67,7 @@ def read_answers(project: Project, path: Path, tool: str | None, options: Option
                 raise FewaskError(f"{task.place}: {error}") from None
         return task_answers(placed, labels, project.label_ids, options)
     table = read_table(path, options, [*SHEET, id_column(project)], rows_needed=False)
-    is_sheet = table.find("answer") and table.find("label")
+    is_sheet = table.find("answer") and table.find("label") and not table.find(SUMMARY)
     return _sheet(project, table, options) if is_sheet else _label_table(project, table, options), table.notes
 
 
@@ -144,7 +144,7 @@ def record(
     if not said:
         return 0, 0
     names, sheets = project.labels.names, project.records.get(ROUND, 0)
-    shared = {"replace": replace, "extra": {"file": path.name, "batch": uuid.uuid4().hex[:12]}}
+    shared: dict[str, Any] = {"replace": replace, "extra": {"file": path.name, "batch": uuid.uuid4().hex[:12]}}
     answered = {
         (part.item, label) for part in said if not part.echo for label, yes in part.cells.items() if yes is not None
     }
