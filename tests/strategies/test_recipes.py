@@ -154,7 +154,7 @@ def test_high_order_leaves_out_a_cell_that_another_predicts():
 
 @pytest.mark.parametrize("strategy", ["coreset", "quire", "entropy_diversity", "kernel_kmeans", "multi_objective"])
 def test_a_batch_spreads_over_clusters(strategy):
-    items = np.repeat([[0.0, 9], [9, 0], [0, 0]], [4, 4, 8], axis=0) + np.random.default_rng(0).normal(0, 0.1, (16, 2))
+    items = np.repeat([[0.0, 9], [9, 0], [0, 0]], [4, 4, 8], axis=0)
     project = scripted(strategy, [[0.5]] * 4 + [[0.45]] * 4, items=items)
     assert sorted(item // 4 for item, _ in asked(project, 2)) == [0, 1]
 

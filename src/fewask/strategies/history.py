@@ -24,12 +24,14 @@ def round_number(round: Round) -> int:
 
 
 def recent_models(round: Round, count: int) -> list[Model]:
-    """The models of the last `count` rounds, oldest first and ending with the present one; fewer at the start."""
+    """The models of the last `count` rounds, oldest first and ending with the present one; fewer at the start.
+
+    Each is rebuilt from its state, which may round it off, so that a reopened project compares the same models.
+    """
     memory, now = round.memory, round_number(round)
     if f"model/{now}" not in memory:
         memory.update({f"model/{now}/{name}": array for name, array in round.model.state().items()})
         memory[f"model/{now}"] = np.array(now)
-    _hold(memory[f"model/{now}"], round.model)
     for key in [key for key in memory if key.startswith("model/") and int(key.split("/")[1]) <= now - count]:
         del memory[key]
     return [_model(round, f"model/{then}") for then in range(now - count + 1, now + 1) if f"model/{then}" in memory]
@@ -39,11 +41,6 @@ def _model(round: Round, key: str) -> Model:
     stamp = round.memory[key]
     if id(stamp) not in _LOADED:
         state = {name[len(key) + 1 :]: array for name, array in round.memory.items() if name.startswith(f"{key}/")}
-        _hold(stamp, round.learner.load(state))
-    return _LOADED[id(stamp)]
-
-
-def _hold(stamp: Array, model: Model) -> None:
-    if id(stamp) not in _LOADED:
-        _LOADED[id(stamp)] = model
+        _LOADED[id(stamp)] = round.learner.load(state)
         weakref.finalize(stamp, _LOADED.pop, id(stamp))
+    return _LOADED[id(stamp)]

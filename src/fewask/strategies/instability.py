@@ -28,11 +28,11 @@ def instability(window: int = 3, distance: str = "wasserstein", per: Per = "mean
     moved = DISTANCES[choice("distance", distance, DISTANCES)]
 
     def score(round: Round) -> Array:
-        *past, _ = recent_models(round, window)
-        if not past:
-            return round.rng.random(round.open.shape)
-        history = np.stack([*(model.proba(round.features, round.items, round.answers) for model in past), round.proba])
+        models = recent_models(round, window)
+        if len(models) < 2:
+            return np.zeros(round.open.shape)  # ties are asked in random order
+        history = np.stack([model.proba(round.features, round.items, round.answers) for model in models])
         moves = measures.unsettling_moves(history, moved, round.labels.single).astype(np.float64)
-        return moves + TIE_BREAK * measures.entropy(round.proba, round.labels.single)
+        return moves + TIE_BREAK * measures.entropy(history[-1], round.labels.single)
 
     return by_unit(per, score, "Its prediction keeps moving.")

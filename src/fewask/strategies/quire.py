@@ -61,7 +61,7 @@ def _posteriors(round: Round, points: Matrix, ridge: float, width: float) -> Ite
         alike.setdefault((column != 0).tobytes(), []).append(label)
     for labels in alike.values():
         has = np.flatnonzero(signs[:, labels[0]])
-        means, whitened = ridge_posterior(kernel[np.ix_(has, has)], cross[has], signs[np.ix_(has, labels)], ridge)
+        means, whitened = ridge_posterior(kernel[np.ix_(has, has)], cross[has], signs[has][:, labels], ridge)
         variance = 1 + ridge - np.einsum("ij,ij->j", whitened, whitened)
         for label, mean in zip(labels, means.T, strict=True):
             yield label, mean, variance, whitened
