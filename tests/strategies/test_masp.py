@@ -12,7 +12,7 @@ def masp(task, settings="", **options):
     return task.project(strategy=f"masp(steps=5, round_steps=3, {settings})", **{"cost": Cost(0, 1)} | options)
 
 
-def ranking(task, dc=0.01):
+def ranking(task, dc=0.001):
     x = (task.items - task.items.min(axis=0)) / np.ptp(task.items, axis=0)
     return density_ranking(x, dc, np.random.default_rng(0)).tolist()
 
@@ -42,7 +42,7 @@ def test_a_ranking_that_runs_out_starts_again_and_then_the_rest_follow(task):
 @pytest.mark.parametrize("keep", [1, 0.5])
 def test_then_come_the_most_uncertain_cells(keep, task):
     task = task()
-    project = masp(task, f"batch=3, budget=0.25, cold_share=0.5, keep={keep}")
+    project = masp(task, f"batch=3, label_batch=2, budget=0.25, cold_share=0.5, keep={keep}")
     task.answer(project, project.ask(100))
     assert project.answers.count == 20
     doubt = 1 - np.abs(2 * project.predict_proba() - 1)

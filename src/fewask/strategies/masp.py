@@ -28,13 +28,13 @@ UNPLANNED_SHARE, UNPLANNED_ANSWERS = 0.04, 60
 def masp(
     budget: float | None = None,
     cold_share: float = 0.33,
-    dc: float = 0.01,
+    dc: float = 0.001,
     keep: float = 1.0,
     label_batch: int | None = None,
     batch: int | None = None,
-    round_steps: int = 60,
+    round_steps: int = 20,
     rate: float = 0.003,
-    steps: int = 300,
+    steps: int = 200,
     **network: Any,
 ) -> Strategy:
     """A cold start on density peaks with the least-asked labels, then the cells that its network is least sure of.
