@@ -105,15 +105,15 @@ class Cache:
 
 
 @contextmanager
-def open_cache() -> Iterator[Cache]:
-    """The user's cache. A fault of the file or the disk becomes a message that names the mend."""
+def open_cache(lasting: bool = True) -> Iterator[Cache]:
+    """The user's cache, or one that ends with the block. A fault of the file or the disk names its mend."""
     file = cache_file()
     try:
         file.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
     except OSError as error:
         raise _unusable(file, error) from None
     try:
-        with closing(sqlite3.connect(file, timeout=300)) as database:
+        with closing(sqlite3.connect(file if lasting else ":memory:", timeout=300)) as database:
             database.executescript(_TABLES)
             yield Cache(database)
     except sqlite3.DatabaseError as error:

@@ -3,13 +3,14 @@
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property, lru_cache
+from functools import cached_property, lru_cache, partial
 from itertools import dropwhile
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from fewask.core import cluster
 from fewask.core.arrays import Array
 from fewask.core.errors import FewaskError
 from fewask.core.progress import progress_bar
@@ -22,6 +23,7 @@ THUMBNAIL_SIDE = 16
 STEP_CHARACTERS = {"cpu": 50_000, "cuda": 1_000_000}
 STEP_IMAGES = {"cpu": 8, "cuda": 64}
 """How much is encoded between two writes to the cache."""
+TASK_IMAGES = 256
 _E5 = re.compile(r"(multilingual-)?e5-(small|base|large)(-v2)?$")
 """These models are trained with a prompt before every text, which their files do not state."""
 
@@ -38,19 +40,22 @@ class Encoder:
 
     name: str
     device: str = "auto"
+    cached: bool = True
+    """False where the caller keeps the vectors itself."""
 
     def texts(self, texts: Sequence[str]) -> Array:
         """The mean of each text's windows, of length 1."""
         prompt = "query: " if _E5.search(Path(self.name).name) else ""
 
         def steps(rows: list[int]) -> Iterator[dict[int, Array]]:
-            model = self._model("texts")
-            rows = sorted(rows, key=lambda row: len(texts[row]))
-            ordered = [texts[row] for row in rows]
-            for run in runs(ordered, STEP_CHARACTERS[model.device.type]):
-                yield dict(zip(rows[run], model.encode(ordered[run], prompt), strict=True))
+            from fewask.core.device import resolve_device
 
-        with open_cache() as cache:
+            rows = sorted(rows, key=lambda row: len(texts[row]))
+            cuts = runs([texts[row] for row in rows], STEP_CHARACTERS[resolve_device(self.device).type])
+            tasks = ({row: texts[row] for row in rows[run]} for run in cuts)
+            return cluster.spread(partial(self._encoded_texts, prompt), tasks, ordered=False)
+
+        with open_cache(self.cached) as cache:
             return _cached(cache, f"texts {prompt}{self._identity}", _text_keys(texts), steps)
 
     def captions(self, texts: Sequence[str]) -> Array:
@@ -72,17 +77,22 @@ class Encoder:
         def steps(rows: list[int]) -> Iterator[dict[int, Array]]:
             # Files that failed before are tried again at each call, and must not cost the loading of a model.
             if rows := list(dropwhile(lambda row: fault_of(given[row]), rows)):
-                for step in self._encoded_images({row: given[row] for row in rows}):
+                starts = range(0, len(rows), TASK_IMAGES)
+                tasks = ({row: given[row] for row in rows[start : start + TASK_IMAGES]} for start in starts)
+                for step in cluster.spread_runs(self._encoded_images, tasks):
                     # The vector of a file that was rewritten meanwhile must not be stored under its old content.
                     now = cache.file_keys(given[row] for row in step)
                     yield {row: step[row] for row, key in zip(step, now, strict=True) if key == keys[row]}
 
-        with open_cache() as cache:
+        with open_cache(self.cached) as cache:
             with progress_bar(len(given), "Reading images") as bar:
                 keys = dict(zip(given, cache.file_keys(given.values(), bar.update), strict=True))
             vectors = _cached(cache, f"images {self._identity}", [keys.get(row) for row in range(len(paths))], steps)
         failed = [row for row in np.flatnonzero(lacking(vectors)).tolist() if row in given]
         return vectors, {row: fault_of(given[row]) or f"{given[row]} changed while it was read" for row in failed}
+
+    def _encoded_texts(self, prompt: str, texts: dict[int, str]) -> dict[int, Array]:
+        return dict(zip(texts, self._model("texts").encode(list(texts.values()), prompt), strict=True))
 
     def _encoded_images(self, paths: dict[int, Path]) -> Iterator[dict[int, Array]]:
         model = None if self.name == NONE else self._model("images")

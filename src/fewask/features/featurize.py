@@ -1,8 +1,9 @@
 """Any items as features: tables, texts, images, or rows that mix them."""
 
 import json
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -22,6 +23,8 @@ from fewask.features.wording import Phrase, label_phrases
 
 Encoded = list[tuple[Array, dict[int, str]]]
 """For each source: its vectors, and why some files could not be read."""
+Kept = Mapping[Source, Array]
+"""Vectors that were made earlier, with NaN in the rows that have none yet."""
 
 
 @dataclass(frozen=True)
@@ -40,7 +43,7 @@ class ItemFeaturizer:
     phrases: Sequence[Phrase]
     device: str
 
-    def transform(self, items: Any, *, embeddings: Any = None, prior: Any = None) -> Features:
+    def transform(self, items: Any, *, embeddings: Any = None, prior: Any = None, encoded: Kept | None = None) -> Features:
         """Features of any items like the pool's. They need `embeddings` just if the pool came with them."""
         if (embeddings is None) != (self.supplied_width is None):
             raise FewaskError(
@@ -49,8 +52,8 @@ class ItemFeaturizer:
                 else "The pool came with no embeddings of its own, so these cannot be used. Leave `embeddings` out."
             )
         texts = self.roles.joined_texts(items)
-        encoded = [source.encode(self.roles, items, texts, self.device) for source in self.sources]
-        return self._features(items, texts, encoded, embeddings, prior)
+        made = [s.encode(self.roles, items, texts, self.device, (encoded or {}).get(s)) for s in self.sources]
+        return self._features(items, texts, made, embeddings, prior)
 
     def relabel(self, features: Features, labels: Labels, *, prior: Any = None) -> tuple["ItemFeaturizer", Features]:
         """The same views for edited labels. Only new names and descriptions are encoded."""
@@ -68,7 +71,8 @@ class ItemFeaturizer:
         return state | {f"table.{key}": value for key, value in (self.table.state() if self.table else {}).items()}
 
     def _features(self, items: Any, texts: list[str], encoded: Encoded, embeddings: Any, prior: Any) -> Features:
-        set_aside = self._set_aside(items, texts, encoded, embeddings is not None)
+        reasons = {row: reason for _, failed in encoded for row, reason in failed.items()}
+        set_aside = dict(sorted((reasons | empty_rows(self.roles, items, texts, embeddings is not None)).items()))
         views = [s.view(v, neutral) for s, (v, _), neutral in zip(self.sources, encoded, self.neutrals, strict=True)]
         if self.ngrams:
             views.append(self.ngrams.view(texts))
@@ -79,24 +83,17 @@ class ItemFeaturizer:
             views.append(embedding_view(embeddings, count, self.supplied_width))
         return Features(tuple(views), items, self._similarity(views, texts), self._prior(prior, count), set_aside)
 
-    def _set_aside(self, items: Any, texts: list[str], encoded: Encoded, supplied: bool) -> dict[int, str]:
-        """Rows with an unreadable image, and rows with nothing in them at all."""
-        reasons = {row: reason for _, failed in encoded for row, reason in failed.items()}
-        if self.roles.table is not None and not supplied:
-            columns: list[Any] = [self.roles.paths(items, name) for name in self.roles.images]
-            columns += [texts] if self.roles.texts else []
-            empty = [row for row, cells in enumerate(zip(*columns, strict=True)) if not any(cells)]
-            if empty and self.roles.table:
-                cells = self.roles.table_of(items).iloc[empty].astype("string").fillna("")
-                empty = [row for row, cell in zip(empty, cells.to_numpy(), strict=True) if not "".join(cell).strip()]
-            reasons |= dict.fromkeys(empty, "the text is empty" if self.roles.texts else "no image is given")
-        return dict(sorted(reasons.items()))
+    @cached_property
+    def _label_vectors(self) -> list[Array | None]:
+        """Kept, so that neither a window of a large pool nor a cluster's worker asks the encoders for them again."""
+        pairs = zip(self.sources, self.neutrals, strict=True)
+        return [source.label_vectors(self.phrases, neutral, self.device) for source, neutral in pairs]
 
     def _similarity(self, views: Sequence[View], texts: list[str]) -> Similarity | None:
         meanings = [
             by_meaning(view, neutral, targets)
-            for source, view, neutral in zip(self.sources, views, self.neutrals, strict=False)
-            if (targets := source.label_vectors(self.phrases, neutral, self.device)) is not None
+            for targets, view, neutral in zip(self._label_vectors, views, self.neutrals, strict=False)
+            if targets is not None
         ]
         return combined(meanings, by_spelling(texts, self.ngrams, self.phrases) if self.ngrams else None)
 
@@ -116,6 +113,7 @@ def featurize(
     encoder: Any = "auto",
     embeddings: Any = None,
     prior: Any = None,
+    encoded: Kept | None = None,
 ) -> tuple[ItemFeaturizer, Features]:
     """Fit a featurizer to the pool, and give the pool's features with it.
 
@@ -134,10 +132,10 @@ def featurize(
     width = None if embeddings is None else embedding_view(embeddings, count).data.shape[1]
     if prior is not None:
         prior_rows(prior, count, labels.names)
-    encoded = [source.encode(roles, items, texts, device) for source in sources]
-    usable = [(source, part) for source, part in zip(sources, encoded, strict=True) if part[0].size]
-    reasons = [reason for _, failed in encoded for reason in failed.values()]
-    if len(set().union(*(failed for _, failed in encoded))) == count or not (usable or any(texts) or table or width):
+    made = [source.encode(roles, items, texts, device, (encoded or {}).get(source)) for source in sources]
+    usable = [(source, part) for source, part in zip(sources, made, strict=True) if part[0].size]
+    reasons = [reason for _, failed in made for reason in failed.values()]
+    if len(set().union(*(failed for _, failed in made))) == count or not (usable or any(texts) or table or width):
         raise FewaskError(f"None of the items can be read: {reasons[0] if reasons else 'all are empty'}. Give others.")
     featurizer = ItemFeaturizer(
         roles,
@@ -170,6 +168,19 @@ def load_featurizer(state: State, labels: Labels | None = None, *, device: str =
         label_phrases(labels) if labels else plain["phrases"],
         str(device),
     )
+
+
+def empty_rows(roles: Roles, items: Any, texts: list[str], supplied: bool) -> dict[int, str]:
+    """The rows with nothing in them at all, each with the reason for setting it aside."""
+    if roles.table is None or supplied:
+        return {}
+    columns: list[Any] = [roles.paths(items, name) for name in roles.images]
+    columns += [texts] if roles.texts else []
+    empty = [row for row, cells in enumerate(zip(*columns, strict=True)) if not any(cells)]
+    if empty and roles.table:
+        cells = roles.table_of(items).iloc[empty].astype("string").fillna("")
+        empty = [row for row, cell in zip(empty, cells.to_numpy(), strict=True) if not "".join(cell).strip()]
+    return dict.fromkeys(empty, "the text is empty" if roles.texts else "no image is given")
 
 
 def _mean_row(vectors: Array) -> Array:

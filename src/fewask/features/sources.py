@@ -36,11 +36,22 @@ class Source:
     encoder: str
     column: str | None = None
 
-    def encode(self, roles: Roles, items: Any, texts: Sequence[str], device: str) -> tuple[Array, dict[int, str]]:
-        """(items, width) with NaN where there is nothing to encode, and why some files could not be read."""
-        if self.column is None:
-            return Encoder(self.encoder, device).texts(texts), {}
-        return Encoder(self.encoder, device).images(roles.paths(items, self.column))
+    def encode(
+        self, roles: Roles, items: Any, texts: Sequence[str], device: str, kept: Array | None = None, cached: bool = True
+    ) -> tuple[Array, dict[int, str]]:
+        """(items, width) with NaN where there is nothing to encode, and why some files could not be read.
+
+        kept: an earlier result. Only its rows of NaN are encoded, and it is filled in.
+        """
+        encoder, cells = Encoder(self.encoder, device, cached), texts if self.column is None else roles.paths(items, self.column)
+        rows = np.arange(len(cells)) if kept is None else np.flatnonzero(lacking(kept))
+        if kept is not None and not len(rows):
+            return kept, {}
+        wanted: Any = cells if kept is None else [cells[row] for row in rows]
+        vectors, failed = (encoder.texts(wanted), {}) if self.column is None else encoder.images(wanted)
+        if kept is not None and vectors.size:
+            kept[rows] = vectors
+        return vectors if kept is None else kept, {int(rows[at]): reason for at, reason in failed.items()}
 
     def view(self, vectors: Array, neutral: Array) -> View:
         """Items with no vector take `neutral`, the pool's mean, which is neither near nor far from any item."""

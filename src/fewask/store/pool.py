@@ -193,12 +193,17 @@ class Pool:
             self._append_optional(name, files.get(name), first, len(part))
         return self._grow(len(part), "ids" in files, part.read("columns", [0]).columns if "columns" in files else ())
 
+    def attach_embeddings(self, file: Outside, first: int) -> None:
+        """The user's vectors for all the parts that were attached from the item `first` on."""
+        self._streams["embeddings"].attach(file, first)
+
     def note_set_aside(self, reasons: Mapping[int, str], among: range) -> None:
         """Record which of the items `among` cannot be used. Rows in `reasons` count from the first of them."""
         now = {among[row]: reason for row, reason in reasons.items()}
         for item in self.erased:
             now.pop(item, None)
-        if now != {item: reason for item, reason in self.set_aside.items() if item in among}:
+        within = "SELECT item, reason FROM set_aside WHERE item >= ? AND item < ? AND item NOT IN erased"
+        if now != dict(self._database.run(within, among.start, among.stop)):
             with self._database.transaction():
                 self._database.run("DELETE FROM set_aside WHERE item >= ? AND item < ?", among.start, among.stop)
                 self._database.run_many("INSERT INTO set_aside SELECT ?1, ?2 WHERE ?1 NOT IN erased", now.items())
