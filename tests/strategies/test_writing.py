@@ -70,6 +70,7 @@ def test_ties_do_not_follow_the_order_of_the_pool(task):
         (lambda round: np.zeros(3), r"shape \(3,\)"),
         (lambda round: np.where(round.items == 4, np.nan, 1), "item 4 as NaN"),
         (fewask.by_batches(lambda round, count: [40], start=0), "positions"),
+        (lambda round: None, "returned nothing"),
         (lambda round, other: 0, "only the round"),
         (5, "no strategy"),
         ("my_ideas:missing", "Cannot load"),

@@ -15,7 +15,7 @@ import numpy as np
 
 from fewask.core.arrays import Array
 from fewask.core.errors import FewaskError
-from fewask.learners.settings import choice
+from fewask.learners.settings import choice, whole
 from fewask.selectors.top import best_first, top_cells, top_items
 from fewask.strategies.round import Round
 from fewask.strategies.strategy import Strategy
@@ -77,6 +77,8 @@ def by_function(function: Callable[[Round], Array | None]) -> Strategy:
     def choose(round: Round) -> None:
         if (scores := function(round)) is not None:
             (ask_cells if np.shape(scores) == round.open.shape else ask_items)(round, scores)
+        elif not round.batch:
+            raise FewaskError("The strategy returned nothing and asked nothing. Return scores for `round.items`.")
 
     return _strategy(choose, learner="bayesian", start=0)
 
@@ -114,6 +116,10 @@ def ask_cells(round: Round, scores: Array, why: str = "") -> None:
 def _strategy(
     choose: Callable[[Round], None], learner: Any = "logistic", start: int = START, candidates: int | None = None
 ) -> Strategy:
+    whole("start", start, least=0)
+    if candidates is not None:
+        whole("candidates", candidates)
+
     def started(round: Round) -> None:
         if candidates:
             round.items = round.sample(candidates)

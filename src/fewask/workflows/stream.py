@@ -61,6 +61,7 @@ class Stream:
         beside: their `ids`, `columns`, `embeddings` or `prior`, as for `Project.add_items`.
         Returns the questions by position in `items`. Answer each with `project.tell(question.item, ...)`.
         """
+        beside = {name: values for name, values in beside.items() if values is not None}
         scores, state, chosen = self._scores(items, beside), self._state(), {}
         for position, score in enumerate(scores.tolist()):
             state["seen"] += 1
