@@ -14,8 +14,13 @@ def test_a_rival_that_learns_three_times_slower_costs_three_times_more():
 
 
 def test_a_rival_that_never_catches_up_gives_a_lower_bound():
-    value, is_bound = saving(COSTS[:11], np.ones(11), COSTS, COSTS * 0)
+    value, is_bound = saving(COSTS[:11], COSTS[:11], COSTS, COSTS * 0)
     assert (value, is_bound) == (pytest.approx((50 * 20 * 10) ** (1 / 3)), True)
+
+
+def test_equal_curves_save_nothing_even_where_they_are_flat():
+    scores = np.minimum(COSTS, 100)
+    assert saving(COSTS, scores, COSTS, scores) == (1, False)
 
 
 def test_the_first_crossing_counts():

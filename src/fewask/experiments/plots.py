@@ -134,10 +134,11 @@ def ranks_figure(ranks: pd.Series, difference: float | None) -> Figure:
 def _frame(axes: Any, means: pd.DataFrame) -> None:
     """Show the budget's range. The scores before any answer would squash the rest, so they may fall outside."""
     right = means["x"][means.index.get_level_values("step") <= 1].max()
-    shown = means["y"][means["x"].between(0, right, inclusive="right")].dropna()
+    shown = means[means["x"].between(0, right, inclusive="right") & means["y"].notna()]
     if len(shown):
-        margin = 0.07 * max(0.01, shown.max() - shown.min())
-        axes.set(xlim=(0, right * 1.02), ylim=(shown.min() - margin, shown.max() + margin))
+        low, high = shown["y"].min(), (shown["y"] + shown["half"].fillna(0)).max()
+        margin = 0.05 * max(0.01, high - low)
+        axes.set(xlim=(0, right * 1.02), ylim=(low - margin, high + margin))
     axes.xaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 2.5, 5, 10], integer=True))
     axes.xaxis.set_major_formatter(StrMethodFormatter("{x:,.10g}"))
 

@@ -60,9 +60,8 @@ def write_report(comparison: Comparison, folder: Path) -> None:
     found = tables(comparison)
     order = found["overview"].cells.index
     own = {"answers": "answers", "items": "items_read"}.get(protocol.unit, "cost")
-    figures = {
-        axis: curves_figure(curves, order, metric, axis) for axis in dict.fromkeys([own, "answers", "items_read"])
-    }
+    axes = [own, *(axis for axis in ("answers", "items_read") if (curves[axis] != curves[own]).any())]
+    figures = {axis: curves_figure(curves, order, metric, axis) for axis in axes}
     for suffix in ("png", "pdf"):
         save_figure(figures[own], folder / f"curves.{suffix}")
     ranks, friedman = statistics.mean_ranks(comparison.summary, metric), statistics.friedman(comparison.summary)

@@ -10,7 +10,7 @@ SAVING_STEPS = (0.2, 0.5, 1.0)
 
 def cost_to_reach(costs: Array, scores: Array, target: float) -> float | None:
     """The cost at which the curve first reaches the target, along straight lines between points; `None` if never."""
-    if not (reached := np.flatnonzero(scores >= target)).size:
+    if not (reached := np.flatnonzero(scores >= target - 1e-12)).size:
         return None
     span = slice(max(0, reached[0] - 1), reached[0] + 1)
     return float(np.interp(target, scores[span], costs[span]))
@@ -24,11 +24,13 @@ def saving(costs: Array, scores: Array, rival_costs: Array, rival_scores: Array)
     if not (costs[-1] and rival_costs[-1]) or np.isnan(scores[-1]) or np.isnan(rival_scores).all():
         return np.nan, False
     (costs, scores), (rival_costs, rival_scores) = _defined(costs, scores), _defined(rival_costs, rival_scores)
-    spent = costs[-1] * np.array(SAVING_STEPS)
-    needed = [cost_to_reach(rival_costs, rival_scores, target) for target in np.interp(spent, costs, scores)]
-    # A score that the rival has for nothing would make the whole mean 0, so it counts as a hundredth of the budget.
-    paid = np.clip([rival_costs[-1] if cost is None else cost for cost in needed], costs[-1] / 100, None)
-    return float(np.exp(np.log(paid / spent).mean())), None in needed
+    targets = np.interp(costs[-1] * np.array(SAVING_STEPS), costs, scores)
+    # Both count from where they first have the score, so equal curves give 1 even where they are flat or dip.
+    spent = [cost_to_reach(costs, scores, target) or 0 for target in targets]
+    needed = [cost_to_reach(rival_costs, rival_scores, target) for target in targets]
+    paid = [rival_costs[-1] if cost is None else cost for cost in needed]
+    least = costs[-1] / 100  # a score that comes for nothing would make the whole mean 0 or infinite
+    return float(np.exp(np.log(np.maximum(paid, least) / np.maximum(spent, least)).mean())), None in needed
 
 
 def area(steps: Array, scores: Array) -> float:
