@@ -52,10 +52,11 @@ def test_it_beats_random_questions_with_the_same_learner():
 def test_the_cost_decides_between_cells_mixed_questions_and_whole_items():
     x, truth, names = blobs(200, labels=12)
     sizes = {}
-    for cost in (ANSWERS, fewask.Cost(1, 3), fewask.Cost(1, 0)):
-        asked = answer(fewask.Project(x, names, cost=cost), truth, 60 * cost.of(2))
+    for cost in (ANSWERS, fewask.Cost(4, 2), fewask.Cost(1, 0)):
+        known = np.where(np.arange(200)[:, None] < 40, truth, np.nan)
+        asked = fewask.Project(x, names, cost=cost, known=known).ask(20 * cost.of(12))
         sizes[cost.decide] = np.mean([len(question.labels) for question in asked])
-    assert sizes[1] == 1 and 1.2 < sizes[3] < 11 and sizes[0] == 12
+    assert sizes[1] == 1 and 1.2 < sizes[2] < 11 and sizes[0] == 12
 
 
 def test_a_far_cluster_with_no_answer_is_asked_about():

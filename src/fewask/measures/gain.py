@@ -47,3 +47,11 @@ def reach(covariance: Tensor, references: Tensor, weights: Tensor) -> Tensor:
     squares = covariance.square()
     squares[torch.arange(len(references)), references] = 0
     return weights @ squares
+
+
+def prior_reach(gram: Tensor, own: Tensor, weights: Tensor) -> Tensor:
+    """`reach` (labels, items) over all items, where each label's covariance is `gram` + own own'. Both are like it."""
+    squares = weights @ gram.square()
+    if own.any():
+        squares += own * (2 * (weights * own) @ gram + own * (weights * own.square()).sum(dim=1, keepdim=True))
+    return (squares - weights * (gram.diagonal() + own.square()).square()).clamp_(min=0)

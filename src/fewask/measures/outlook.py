@@ -5,7 +5,7 @@ import torch
 from torch import Tensor
 from torch.special import ndtri
 
-from fewask.core.arrays import Array
+from fewask.core.arrays import Array, blocks
 from fewask.learners.bayesian.competition import competed, crowding
 from fewask.learners.bayesian.posterior import Posterior
 from fewask.measures.gain import certainty_information, information
@@ -50,23 +50,25 @@ class Candidates:
 
 
 class Outlook:
-    """The gains of the `chosen` labels over the working set. `signs` and `is_open` are (all labels, working set)."""
+    """The gains of the `chosen` labels over the working set. `signs` and `is_open` are (working set, all labels)."""
 
-    def __init__(
-        self, posterior: Posterior, worth: Worth, chosen: Array, signs: Tensor, is_open: Tensor, competition: float
-    ) -> None:
-        labels, unknown = worth.labels, signs == 0
+    def __init__(self, posterior: Posterior, worth: Worth, chosen: Array, signs: Array, is_open: Array) -> None:
+        labels, space = worth.labels, posterior.space
         self.chosen, self._posterior = chosen, posterior
-        proba = torch.where(unknown, worth.proba, signs > 0)
-        crowd = crowding(proba, labels.families)
-        proba = competed(proba, crowd.sub_(crowd.mean(dim=1, keepdim=True)), competition)
-        above = 1.0 if labels.flat else parents_chance(labels, proba)[chosen]
-        proba, unknown = proba[chosen].clamp_(1e-7, 1 - 1e-7), unknown[chosen]
+        crowd, touched = crowding(worth.proba, labels.families, chosen), np.flatnonzero(signs.any(axis=1))
+        for part in map(touched.__getitem__, blocks(len(touched), len(labels))):
+            said = torch.as_tensor(signs[part], device=space.device).T
+            crowd[:, part] = crowding(torch.where(said == 0, worth.proba[:, part], said > 0), labels.families, chosen)
+        said, askable = (torch.as_tensor(mask.T[chosen].copy(), device=space.device) for mask in (signs, is_open))
+        unknown, excess = said == 0, crowd.sub_(crowd.mean(dim=1, keepdim=True))
+        proba = torch.where(unknown, competed(worth.proba[chosen], excess, space.tuning.competition), said > 0)
+        above = 1.0 if labels.flat else parents_chance(labels, proba, chosen)
+        proba = proba.clamp_(1e-7, 1 - 1e-7)
         z = ndtri(proba)
-        self._information = information(z, proba, above, posterior.space.tuning.slip) * unknown
+        self._information = information(z, proba, above, space.tuning.slip) * unknown
         self._leverage = worth.leverage[chosen]
         self._stakes = worth.stakes(posterior.mean[chosen], posterior.variance[chosen], above)
-        self._open = is_open[chosen] * (1 + 1e-3 * worth.draws[: signs.shape[1]])  # the draws break ties
+        self._open = askable * (1 + 1e-3 * worth.draws[: space.size])  # the draws break ties
         self.own = (self._leverage * self._information + FLOOR) * self._open
         """(chosen, working set): the gain from each cell's own label. 0 for a cell that is not to be asked."""
         self.related = np.eye(len(chosen), dtype=bool)

@@ -3,8 +3,6 @@
 from weakref import WeakKeyDictionary
 
 import numpy as np
-import torch
-from torch import Tensor
 
 from fewask.core.arrays import Array
 from fewask.learners.bayesian.learner import BayesianLearner
@@ -21,7 +19,7 @@ LABELS = (16, 128)
 """A batch is drawn from the labels with the most to gain, about one a question. The others wait for a later round."""
 CELL_CANDIDATES, ITEM_CANDIDATES = (24, 96), (128, 384)
 """How many rows a label gets an exact gain for: as many as `WORK` allows, within these bounds."""
-WORK = 1e9
+WORK = 3e8
 MOST_PENDING = 200
 STANDS_OUT, FIRST_TRIES = 6.0, 5
 FIRST_EXAMPLE = "This label has no example yet, and this item may be one."
@@ -43,7 +41,7 @@ def auto() -> Strategy:
             worths[posterior] = Worth(posterior, round.labels, learner.threshold, learner.seed)
         worths[posterior].update(posterior)
         _first_examples(round, posterior)
-        _from_working_set(round, posterior, worths[posterior], learner.tuning.competition)
+        _from_working_set(round, posterior, worths[posterior])
         if round.batch.left == left and len(round.items):
             _most_unsure(round)
 
@@ -69,16 +67,13 @@ def _first_examples(round: Round, posterior: Posterior) -> None:
             batch.add(items[row], asked, FIRST_EXAMPLE, apart=not batch.cost.read)
 
 
-def _from_working_set(round: Round, posterior: Posterior, worth: Worth, competition: float) -> None:
+def _from_working_set(round: Round, posterior: Posterior, worth: Worth) -> None:
     space, batch, by_item = posterior.space, round.batch, bool(round.batch.cost.read) or round.labels.single
     items = space.items[: space.size]
     is_open = round.is_open(items)
-    signs, askable = (
-        torch.as_tensor(m, device=space.device).T.contiguous() for m in (round.answers.signs(items), is_open)
-    )
     most = min(round.size(by_item), int(batch.left // batch.cost.of(1)) + 1)
-    chosen = _promising_labels(worth, askable, LABELS[1] if by_item else int(np.clip(most, *LABELS)))
-    outlook = Outlook(posterior, worth, chosen, signs, askable, competition)
+    chosen = _promising_labels(worth, is_open, LABELS[1] if by_item else int(np.clip(0.8 * most, *LABELS)))
+    outlook = Outlook(posterior, worth, chosen, round.answers.signs(items), is_open)
     work = space.size * sum(len(posterior.basis[label]) + 32 for label in chosen)
     count = min(space.size, int(np.clip(WORK / work, *(ITEM_CANDIDATES if by_item else CELL_CANDIDATES))))
     if by_item:  # the same items for every label, and not all from one dense spot
@@ -99,11 +94,11 @@ def _from_working_set(round: Round, posterior: Posterior, worth: Worth, competit
     greedy_gain(batch, items, outlook, is_open, min(most, max(20, count // 3 * (1 if by_item else len(chosen)))), why)
 
 
-def _promising_labels(worth: Worth, askable: Tensor, count: int) -> Array:
+def _promising_labels(worth: Worth, is_open: Array, count: int) -> Array:
     """The labels with the best open cells, and their ancestors."""
     if count >= len(worth.labels):
         return np.arange(len(worth.labels))
-    best = ((worth.gain + 1e-20) * askable).amax(dim=1).topk(count).indices.cpu().numpy()
+    best = best_first(np.where(is_open.any(axis=0), worth.best, -1), count)
     return np.unique(worth.labels.ancestors[best].indices).astype(np.int64)
 
 

@@ -9,11 +9,15 @@ from fewask.core.arrays import Array
 FLOOR = 0.05
 
 
-def crowding(proba: Tensor, families: Array) -> Tensor:
-    """(labels, items): the logarithm of how many of the label's siblings the item is expected to have."""
-    family = torch.as_tensor(np.unique(families, return_inverse=True)[1], device=proba.device)
-    totals = proba.new_zeros(int(family.max()) + 1, proba.shape[1]).index_add_(0, family, proba)
-    return totals[family].sub_(proba).clamp_(min=0).add_(FLOOR).log_()
+def crowding(proba: Tensor, families: Array, chosen: Array | slice = slice(None)) -> Tensor:
+    """(chosen, items): the logarithm of how many of each label's siblings an item is expected to have."""
+    distinct, family = np.unique(families, return_inverse=True)
+    if len(distinct) == 1:
+        totals = proba.sum(dim=0)
+    else:
+        index = torch.as_tensor(family, device=proba.device)
+        totals = proba.new_zeros(len(distinct), proba.shape[1]).index_add_(0, index, proba)[family[chosen]]
+    return (totals - proba[chosen]).clamp_(min=0).add_(FLOOR).log_()
 
 
 def competed(proba: Tensor, excess: Tensor, strength: float) -> Tensor:

@@ -115,9 +115,10 @@ class BayesianLearner(Learner):
         self._settle(self._solved(self._space(self.tuning, sites, *lists), sites, sweeps=0))
 
     def _next_renewal(self) -> float:
-        if len(self.features) > WHOLE_POOL:  # a shortlist gets asked out
-            return max(1, min(GROWTH * self._count, max(self._count + 2 * SHORTLIST, 1.05 * self._count)))
-        return max(1, GROWTH * self._count)
+        """The count of answers at which to renew. Many labels make it dear, and a shortlist gets asked out."""
+        count, asked_out = self._count, max(2 * SHORTLIST, 0.05 * self._count)
+        wait = min((GROWTH - 1) * count, asked_out if len(self.features) > WHOLE_POOL else np.inf)
+        return count + max(wait, len(self.labels) / 4) if count else 1
 
     def _renew(self, answers: Answers) -> None:
         """Tune, renew the shortlist, and refit every label."""

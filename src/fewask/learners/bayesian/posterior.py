@@ -1,14 +1,15 @@
 """Every label's posterior over the working set, kept up to date one label at a time."""
 
+import math
 from collections import OrderedDict, defaultdict
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 
 import numpy as np
 import torch
 from torch import Tensor
 from torch.nn.utils.rnn import pad_sequence
 
-from fewask.core.arrays import blocks
+from fewask.core.arrays import Array, blocks
 from fewask.learners.bayesian.propagation import LEAST_PRECISION, Solution, propagate, propagate_projected
 from fewask.learners.bayesian.sites import MOST_BASIS, Sites
 from fewask.learners.bayesian.workspace import Workspace
@@ -49,49 +50,64 @@ class Posterior:
 
     def extend(self, labels: list[int]) -> None:
         """Take in these labels' newly appended sites, which must lie in the working set."""
-        self._extend({label: slice(self.sites[label].fitted, len(self.sites[label])) for label in labels}, sweeps=2)
+        self._extend({label: np.arange(self.sites[label].fitted, len(self.sites[label])) for label in labels}, sweeps=2)
         self.moves[labels] += 1
 
-    def solve(self, labels: Iterable[int], sweeps: int) -> Solved:
-        """Sweep these labels' sites, without their tails."""
-        space = self.space
-
-        def prior(label: int, rows: Tensor) -> tuple[Tensor, Tensor]:
-            return space.covariance(label, rows, rows), torch.zeros_like(rows, dtype=torch.float32)
-
-        spans = {label: slice(0, self.sites[label].swept) for label in labels}
-        for label in [label for label, span in spans.items() if span.stop > MOST_BASIS]:
-            span = spans.pop(label)
-            rows, *given = self._given(label, span)
-            basis = torch.as_tensor(self.sites[label].basis(), device=space.device)
-            parts = [space.covariance(label, rows[basis], rows[part]) for part in blocks(len(rows), len(basis))]
-            solution = propagate_projected(torch.cat(parts, dim=1), basis, *given, sweeps)
-            self._keep(label, span, solution.tau, solution.nu)
-            yield label, rows[basis], solution
-        yield from self._propagate(spans, prior, sweeps)
+    def solve(self, labels: list[int], sweeps: int) -> Solved:
+        """Sweep these labels' sites, without their tails. The solutions rest on the telling sites only."""
+        telling = {} if sweeps else {label: self.sites[label].telling() for label in labels}
+        swept = {label: np.arange(self.sites[label].swept) for label in labels if sweeps}
+        for label, rows, solution in self._from_prior(swept, sweeps):
+            self.left_out[label] = solution.left_out.clone()
+            if len(kept := self.sites[label].telling()) < len(swept[label]):
+                telling[label] = kept
+            else:
+                yield label, rows, solution
+        yield from self._from_prior(telling, sweeps=0)
 
     def covariance(self, label: int, rows: Tensor, swept: bool = False) -> Tensor:
         """(rows, working set): the label's posterior covariance; with `swept`, without its tail."""
+        if not self.sites[label]:
+            return self.space.covariance(label, rows)
         factor = self._factor(label)
         count = len(self.basis[label]) - swept * (self.sites[label].fitted - self.sites[label].swept)
         explained = factor[:count, : self.space.size]
         return self.space.covariance(label, rows).addmm_(explained[:, rows].T, explained, alpha=-1)
 
-    def _rebuild(self, labels: list[int], sweeps: int) -> None:
+    def _from_prior(self, spans: dict[int, Array], sweeps: int) -> Solved:
         space = self.space
-        for label, rows, solution in self.solve(labels, sweeps):
+
+        def prior(label: int, rows: Tensor) -> tuple[Tensor, Tensor]:
+            return space.covariance(label, rows, rows), torch.zeros_like(rows, dtype=torch.float32)
+
+        for label, span in spans.items():
+            if len(span) > MOST_BASIS:
+                rows, *given = self._given(label, span)
+                basis = torch.as_tensor(self.sites[label].basis(span), device=space.device)
+                parts = [space.covariance(label, rows[basis], rows[part]) for part in blocks(len(rows), len(basis))]
+                solution = propagate_projected(torch.cat(parts, dim=1), basis, *given, sweeps)
+                self._keep(label, span, solution.tau, solution.nu)
+                yield label, rows[basis], solution
+        yield from self._propagate({k: span for k, span in spans.items() if len(span) <= MOST_BASIS}, prior, sweeps)
+
+    def _rebuild(self, labels: list[int], sweeps: int) -> None:
+        space, blank = self.space, [label for label in labels if not self.sites[label]]
+        for part in map(blank.__getitem__, blocks(len(blank), space.size)):
+            self.mean[part], self.variance[part] = self.swept_mean[part], self.swept_variance[part] = space.blank(part)
+        for label in blank:
+            self.basis[label], self.weights[label] = self.basis[label][:0], self.weights[label][:0]
+        for label, rows, solution in self.solve([label for label in labels if self.sites[label]], sweeps):
             across = space.covariance(label, rows)
             explained = solution.root @ across
             self._hold(label, explained, solution.root)
             self.basis[label], self.weights[label] = rows, solution.weights.clone()
-            self.left_out[label] = solution.left_out.clone()
             self.mean[label] = self.swept_mean[label] = space.mean(label) + solution.weights @ across
             variance = (space.variance(label) - explained.square_().sum(dim=0)).clamp_(min=1e-4)
             self.variance[label] = self.swept_variance[label] = variance
             if (sites := self.sites[label]).swept < sites.fitted:
-                self._extend({label: slice(sites.swept, sites.fitted)}, sweeps=0)
+                self._extend({label: np.arange(sites.swept, sites.fitted)}, sweeps=0)
 
-    def _extend(self, spans: dict[int, slice], sweeps: int) -> None:
+    def _extend(self, spans: dict[int, Array], sweeps: int) -> None:
         size, columns = self.space.size, {}
 
         def current(label: int, rows: Tensor) -> tuple[Tensor, Tensor]:
@@ -113,10 +129,10 @@ class Posterior:
             self.variance[label].sub_(factor[count:end, :size].square().sum(dim=0)).clamp_(min=1e-4)
             self.basis[label] = torch.cat([self.basis[label], rows])
             self.weights[label] = torch.cat([self.weights[label] + step[size:], solution.weights])
-            self.sites[label].fitted = spans[label].stop
+            self.sites[label].fitted = int(spans[label][-1]) + 1
 
     def _propagate(
-        self, spans: dict[int, slice], start: Callable[[int, Tensor], tuple[Tensor, Tensor]], sweeps: int
+        self, spans: dict[int, Array], start: Callable[[int, Tensor], tuple[Tensor, Tensor]], sweeps: int
     ) -> Solved:
         """Sweep a span of each label's sites, those of like length in one batch.
 
@@ -124,7 +140,7 @@ class Posterior:
         """
         by_size = defaultdict(list)
         for label, span in spans.items():
-            by_size[int(np.ceil(3 * np.log2(max(span.stop - span.start, 16))))].append(label)
+            by_size[math.ceil(3 * math.log2(max(len(span), 16)))].append(label)
         for size, labels in by_size.items():
             for group in map(labels.__getitem__, blocks(len(labels), int(2 ** (2 * size / 3)))):
                 rows, *given = zip(*(self._given(label, spans[label]) for label in group), strict=True)
@@ -148,7 +164,7 @@ class Posterior:
                         ),
                     )
 
-    def _given(self, label: int, span: slice) -> tuple[Tensor, ...]:
+    def _given(self, label: int, span: Array) -> tuple[Tensor, ...]:
         sites, device = self.sites[label], self.space.device
         rows = torch.as_tensor(self.space.find(sites.items[span]), device=device)
         evidence, tau, nu = (
@@ -156,7 +172,7 @@ class Posterior:
         )
         return rows, self.space.mean(label, rows), evidence * self.space.trust, tau, nu
 
-    def _keep(self, label: int, span: slice, tau: Tensor, nu: Tensor) -> None:
+    def _keep(self, label: int, span: Array, tau: Tensor, nu: Tensor) -> None:
         self.sites[label].tau[span], self.sites[label].nu[span] = tau.cpu().numpy(), nu.cpu().numpy()
 
     def _factor(self, label: int) -> Tensor:

@@ -9,7 +9,7 @@ from fewask.core.arrays import Array, State
 
 MOST_BASIS = 768
 """A label with more answers is projected onto this many of them."""
-NEW_PRECISION = 0.1
+NEW_PRECISION, TELLING_PRECISION, ALWAYS_KEPT = 0.1, 3e-3, 128
 _COLUMNS = ("items", "evidence", "tau", "nu")
 
 
@@ -46,9 +46,15 @@ class Sites:
         for name in _COLUMNS:
             setattr(self, name, np.concatenate([getattr(self, name), getattr(tail, name)]))
 
-    def basis(self) -> Array:
-        """`MOST_BASIS` positions among the swept answers: evenly spread, and up to half of the rarer kind."""
-        rarer, other = sorted((np.flatnonzero(sign * self.evidence[: self.swept] > 0) for sign in (1, -1)), key=len)
+    def telling(self) -> Array:
+        """The positions of the swept answers, without those that the rest make all but certain, if they are many."""
+        swept = slice(self.swept)
+        kept = np.flatnonzero((self.tau[swept] > TELLING_PRECISION) | (np.abs(self.evidence[swept]) < 1))
+        return kept if self.swept > ALWAYS_KEPT and len(kept) < 0.8 * self.swept else np.arange(self.swept)
+
+    def basis(self, among: Array) -> Array:
+        """`MOST_BASIS` places in `among`, a list of positions: evenly spread, and up to half of the rarer kind."""
+        rarer, other = sorted((np.flatnonzero(sign * self.evidence[among] > 0) for sign in (1, -1)), key=len)
         count = min(len(rarer), MOST_BASIS // 2)
         shares = ((rarer, count), (other, MOST_BASIS - count))
         return np.concatenate([side[np.arange(n) * len(side) // max(n, 1)] for side, n in shares])

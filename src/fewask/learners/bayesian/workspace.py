@@ -1,5 +1,7 @@
 """The items that the posterior is kept for, and the prior between them."""
 
+from typing import Any
+
 import numpy as np
 import torch
 from scipy import sparse
@@ -37,7 +39,7 @@ class Workspace:
         self.tuning, self._keywords = tuning, None
         if self.mix.tolist() != (mix := self.mix.new_tensor(tuning.mix)).tolist():
             self.mix = mix
-            self._gram = self._shared(self._working, self._working)
+            self.gram = self._shared(self._working, self._working)
 
     @property
     def trust(self) -> float:
@@ -76,6 +78,14 @@ class Workspace:
             return self.prior.base[label].expand(self.size if rows is None else len(rows))
         return self.prior.base[label] + self.hints[label, slice(self.size) if rows is None else rows]
 
+    def blank(self, labels: list[int]) -> tuple[Tensor, Tensor]:
+        """The mean and variance (labels, working set) of labels with no answer, and so no keyword."""
+        hints = self.working_hints(labels)
+        return self.prior.base[labels, None] + hints, self.gram.diagonal() + HINT_VARIANCE * hints.square()
+
+    def working_hints(self, labels: Any) -> Tensor:
+        return self.mix.new_zeros(len(labels), self.size) if self.hints is None else self.hints[labels, : self.size]
+
     def own_features(self, label: int) -> Tensor:
         """(few, table): the label's hints and keywords, scaled so that their inner product adds to its covariance."""
         parts = [self.mix.new_zeros(0, len(self.items))]
@@ -88,12 +98,12 @@ class Workspace:
 
     def variance(self, label: int) -> Tensor:
         """The label's prior variance over the working set."""
-        return self._gram.diagonal() + self.own_features(label)[:, : self.size].square().sum(dim=0)
+        return self.gram.diagonal() + self.own_features(label)[:, : self.size].square().sum(dim=0)
 
     def covariance(self, label: int, rows: Tensor, columns: Tensor | None = None) -> Tensor:
         """The label's prior covariance (rows, columns), by default against the working set."""
         if self._held(rows) and (columns is None or self._held(columns)):
-            shared = self._gram.index_select(0, rows)
+            shared = self.gram.index_select(0, rows)
             shared = shared if columns is None else shared.gather(1, columns.expand(len(rows), -1))
         else:
             others = self._working if columns is None else self.points[columns]
