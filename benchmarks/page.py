@@ -1,9 +1,9 @@
 """The labelling page: how soon the next question shows, many people at once, and what the queue costs in saving.
 
-    python benchmarks/page.py speed                   # needs the `test` extra, and Chromium on PATH or in $FEWASK_BROWSER
+    python benchmarks/page.py speed      # needs the `test` extra, and Chromium on PATH or in $FEWASK_BROWSER
     python benchmarks/page.py saving --data DIR --seeds 10 --jobs 2
 
-`speed` makes a project of 100,000 made-up texts and presses keys in Chromium, far faster than a person could. Beside
+`speed` makes a project of 100,000 made-up texts and presses keys in Chromium, ten times a second. Beside
 it, the same browser sends the same server a bare request that commits one SQLite row, while nothing else runs. Then
 20 simulated people answer at once, and send every fifth answer twice.
 
@@ -151,6 +151,7 @@ def crowd(address, path, truth, people, each):
                     "ticket": question["ticket"],
                     "item": item,
                     "said": said,
+                    "seconds": 0.1,
                 }
                 for _ in range(1 + (len(sent) % 5 == 0)):
                     deal = client.post("/answer", json=body).raise_for_status().json()
@@ -217,13 +218,14 @@ def directly(project, truth):
 
 
 def by_queue(project, truth, people):
+    """A unit of cost counts as a second, so the queue holds as many questions as people of that pace would need."""
     queue = Queue(project)
     for turn, by in enumerate(itertools.cycle(map(str, range(people)))):
         while (deal := queue.deal(by)).hungry:
             queue.refill()
         ticket = deal.tickets[0]
         said = {label: bool(truth[ticket["item"], label]) for label in ticket["labels"]}
-        yield queue.answer(by, ticket["item"], said, str(turn), ticket["number"])
+        yield queue.answer(by, ticket["item"], said, str(turn), ticket["number"], project.cost.of(len(said)))
 
 
 def saving_of(curves, rival):
@@ -255,9 +257,7 @@ def saving(args):
         mean = np.exp(np.log(ratios).mean(axis=0))
         for column, who in enumerate(["one person", "five people"]):
             low, high = np.percentile(mean[1:, column], [2.5, 97.5])
-            print(
-                f"  all sets, {who}: {mean[0, column]:.2f} of the direct saving (95% over seeds: {low:.2f} to {high:.2f})"
-            )
+            print(f"  {who}: {mean[0, column]:.2f} of the direct saving (95% over seeds: {low:.2f} to {high:.2f})")
 
 
 def main():
@@ -268,8 +268,8 @@ def main():
     for run, part in parts.items():
         part.set_defaults(run=run)
     parts[speed].add_argument("--items", type=int, default=100_000)
-    parts[speed].add_argument("--presses", type=int, default=400)
-    parts[speed].add_argument("--pause", type=float, default=0.02, help="seconds between two key presses")
+    parts[speed].add_argument("--presses", type=int, default=300)
+    parts[speed].add_argument("--pause", type=float, default=0.1, help="seconds between two key presses")
     parts[speed].add_argument("--people", type=int, default=20)
     parts[speed].add_argument("--each", type=int, default=50, help="answers by each of those people")
     parts[saving].add_argument("--data", type=Path, default=os.environ.get("FEWASK_DATA"))

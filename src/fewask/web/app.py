@@ -133,7 +133,28 @@ def answer(site: Here, given: messages.Answer) -> Response:
 
 @api.post("/undo")
 def undo(site: Here, given: messages.Undo) -> Response:
-    return _dealt(site, site.queue.undo(given.by, given.key))
+    about, deal = site.queue.undo(given.by, given.key)
+    return _dealt(site, deal, undone={"id": site.project.pool.ids([about.item])[0], "labels": about.labels})
+
+
+@api.post("/leave")
+def leave(site: Here, person: messages.Person) -> Response:
+    site.queue.leave(person.by)
+    return _json({})
+
+
+@api.post("/ruling")
+def rule(site: Here, given: messages.Ruling) -> Response:
+    project = site.project
+    with project.transaction():
+        name = project.labels.names[place_of(project, given.label)]
+        project.rule(given.item, {name: given.value}, given.by or None, key=given.key)
+    return _dealt(site, site.queue.deal(given.by))
+
+
+@api.get("/review")
+async def review(site: Here) -> Response:
+    return _json(await _slowly(site, "review"))
 
 
 @api.get("/items/{item}")
@@ -196,7 +217,7 @@ async def _slowly(site: Site, method: str, **arguments: Any) -> Any:
     return await asyncio.wrap_future(site.background.call(method, **arguments))
 
 
-def _dealt(site: Site, deal: Deal) -> Response:
+def _dealt(site: Site, deal: Deal, **more: Any) -> Response:
     """A question carries no prediction and no earlier answer, since either would sway the person."""
     if deal.hungry:
         site.background.refill()
@@ -205,7 +226,7 @@ def _dealt(site: Site, deal: Deal) -> Response:
         for t in deal.tickets
     ]
     counts = {"revision": deal.revision, "answers": deal.answers, "turns": deal.turns}
-    return _json({"questions": asked, "state": deal.state, "problem": site.background.problem} | counts)
+    return _json({"questions": asked, "state": deal.state, "problem": site.background.problem} | counts | more)
 
 
 def _refused(_: Request, error: Exception) -> Response:

@@ -69,6 +69,25 @@ def entries(project: Project, queue: Queue, rows: Sequence[int]) -> list[dict[st
     return found
 
 
+def doubts(project: Project) -> list[dict[str, Any]]:
+    """The cells on which people disagree, then the answers most likely to be wrong, each with its item's card."""
+    found = {(doubt.item, doubt.label): doubt for doubt in project.conflicts(PAGE)}
+    conflicts = set(found)
+    found |= {(doubt.item, doubt.label): doubt for doubt in project.review(PAGE)}
+    ids = dict(zip(project.labels.names, project.label_ids, strict=True))
+    return [
+        {
+            "card": card,
+            "label": ids[doubt.label],
+            "answer": doubt.answer,
+            "wrong": doubt.wrong,
+            "conflict": cell in conflicts,
+            "votes": [[by or "", value] for by, value in doubt.votes.items()],
+        }
+        for (cell, doubt), card in zip(found.items(), cards_of(project, [item for item, _ in found]), strict=True)
+    ]
+
+
 def place_of(project: Project, id: int) -> int:
     """The position of the label with this id."""
     if id not in (ids := project.label_ids):

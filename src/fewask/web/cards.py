@@ -15,7 +15,7 @@ from fewask.project import Project
 from fewask.workflows.showing import columns_as, shown_columns
 
 SHOWN_CHARACTERS = 200_000
-SHORT_CHARACTERS = 60
+SHORT_CHARACTERS = 30
 PICTURE_SIDE = 1600
 KEPT_CARDS = 1000
 Card = dict[str, Any]

@@ -39,6 +39,12 @@ class Answer(Undo):
     seconds: float | None = Field(None, ge=0)
 
 
+class Ruling(Undo):
+    item: Number
+    label: Number
+    value: bool
+
+
 class Search(Person):
     text: str = Field("", max_length=1000)
     among: Among = "all"

@@ -8,7 +8,7 @@ import time
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import Literal, TypedDict
+from typing import Any, Literal, TypedDict
 
 import numpy as np
 
@@ -23,12 +23,15 @@ HAND = 2
 """The question on a person's screen, and the next."""
 ROUND = 12
 """About how many questions one round asks for, unless people use up more than that while it runs."""
-MOST_SPARE = 100
-"""For each person who is present."""
+MOST_SPARE = 500
+FIRST_PACE = 2.0
 LEASE_SECONDS = 15 * 60
 """The questions of a person who has been away for this long go to others."""
 PRESENT_SECONDS = 60
+DRY_SECONDS = 15
+"""With nothing left to ask it still tries this often, since a setting such as the target may have changed."""
 MOST_SECOND_OPINIONS = 200
+Stage = Literal["asking", "learning", "others", "done"]
 
 
 class Ticket(TypedDict):
@@ -46,6 +49,8 @@ class Ticket(TypedDict):
 
 class _Hand(TypedDict):
     seen: float
+    pace: float
+    """The seconds that this person has lately taken for a question."""
     tickets: list[Ticket]
 
 
@@ -54,12 +59,13 @@ class _State(TypedDict):
     waiting: list[Ticket]
     hands: dict[str, _Hand]
     revision: int
-    demand: int
-    """How many turns were taken during the last round of learning."""
+    round_seconds: float
+    """How long the slower of the latest rounds of learning took."""
     price: float
     """How many decisions a question of the last round took, on average."""
-    dry: list[int] | None
-    """The log's position and the revision at which there was nothing left to ask."""
+    dry: list[Any] | None
+    """The log's position, the revision and the people for which there was nothing left to ask."""
+    refilled: float
 
 
 @dataclass(frozen=True)
@@ -67,7 +73,7 @@ class Deal:
     """A person's questions, in order, with the state of the project that they were checked against."""
 
     tickets: list[Ticket]
-    state: Literal["asking", "learning", "others", "done"]
+    state: Stage
     """With no tickets: more are coming, the last ones are for other people, or nothing is left."""
     hungry: bool
     """Whether it is time to `refill`."""
@@ -107,23 +113,31 @@ class Queue:
                 why, extra = ticket["why"], {"asked": ticket["labels"]}
                 self.project.tell(item, told, by or None, replace=True, seconds=seconds, why=why, key=key, extra=extra)
                 self._share(table, ticket, said, by)
+                if seconds is not None:  # a break counts for little
+                    hand = table.hand(by)
+                    hand["pace"] = 0.6 * hand["pace"] + 0.4 * min(seconds, 3 * hand["pace"] + 0.1)
             else:  # a correction, a retry, or the same question in a second tab: repeats are left out
                 self.project.tell_many([Reply(item, told, by or None, replace=True, seconds=seconds, key=key)])
             table.answers = self.project.answers
             return table.deal(by)
 
-    def undo(self, by: str, key: str) -> Deal:
-        """Take back this person's last answer. If it was to a question, that is their next."""
+    def undo(self, by: str, key: str) -> tuple[Question, Deal]:
+        """Take back this person's last answer, and give what it was about. If that was asked, it is their next."""
         with self._editing() as table:
             before = table.answers.position
-            self.project.undo(by or None, key=key)
+            about = self.project.undo(by or None, key=key)
             answers = table.answers = self.project.answers
             if answers.position > before and (undone := answers.log[-1].undoes) is not None:
                 turn = answers.log[undone]
                 if asked := [id for id in (turn.extra or {}).get("asked", ()) if id in table.places]:
                     table.withdraw_copies(turn.item, asked)
                     table.hand(by)["tickets"].insert(0, table.issue(turn.item, asked, turn.why, answers))
-            return table.deal(by)
+            return about, table.deal(by)
+
+    def leave(self, by: str) -> None:
+        """Hand this person's questions to whoever comes next, as when they go on under another name."""
+        with self._editing(durable=False) as table:
+            table.release(by)
 
     def tickets(self) -> list[Ticket]:
         """All that is queued, whether it waits or is with someone."""
@@ -134,14 +148,16 @@ class Queue:
         project, table = self.project, _Table(self.project, self._clock())
         if not table.is_hungry():
             return []
-        labels, cost, count = table.answers.labels, project.cost, max(ROUND, 2 * table.spare())
+        cost, spare = project.cost, table.spare()
+        budget = max(ROUND, spare) * (cost.read + cost.decide * table.state["price"])
+        if not (hurried := spare > ROUND):  # the strategy then says when to stop, and may want a whole item
+            budget = max(budget, cost.of(len(table.ids)))
         pending = [table.question(ticket) for ticket in table.tickets()]
         with project.frozen() as before:
-            budget = max(count * cost.of(1) + count * cost.decide * (table.state["price"] - 1), cost.of(len(labels)))
-            questions = project.ask(budget, pending=pending, fill=count > ROUND)
+            questions = project.ask(budget, pending=pending, fill=hurried)
             with self._editing(durable=False) as now:
                 # After an edit the names may mean other labels, so this round is left for the next to redo.
-                return now.add(questions, before) if now.revision == table.revision else []
+                return now.add(questions, before, now.now - table.now) if now.revision == table.revision else []
 
     def _share(self, table: "_Table", ticket: Ticket, said: Mapping[int, bool | None], by: str) -> None:
         """The draw hangs on the ticket's number alone, so what was answered has no say in who sees it."""
@@ -163,7 +179,9 @@ class _Table:
     def __init__(self, project: Project, now: float) -> None:
         self.now, self.revision, self.ids = now, project.revision, project.label_ids
         self.answers, self.places = project.answers, {id: place for place, id in enumerate(self.ids)}
-        empty = _State(issued=0, waiting=[], hands={}, revision=self.revision, demand=0, price=1, dry=None)
+        empty = _State(
+            issued=0, waiting=[], hands={}, revision=self.revision, round_seconds=0, price=1, dry=None, refilled=0
+        )
         self.state: _State = project.records.get(RECORD, empty)
         if self.state["revision"] != self.revision:
             self._follow_edit(project.pool.erased | project.pool.set_aside.keys())
@@ -177,12 +195,13 @@ class _Table:
         return Question(ticket["item"], tuple(self.answers.labels.names[self.places[id]] for id in ticket["labels"]))
 
     def hand(self, by: str) -> _Hand:
-        return self.state["hands"].setdefault(by, _Hand(seen=self.now, tickets=[]))
+        return self.state["hands"].setdefault(by, _Hand(seen=self.now, pace=FIRST_PACE, tickets=[]))
 
     def deal(self, by: str) -> Deal:
         hand = self.hand(by)
         hand["seen"] = self.now
-        self._reclaim()
+        for away in [name for name, other in self.state["hands"].items() if self.now - other["seen"] > LEASE_SECONDS]:
+            self.release(away)
         held = hand["tickets"] = [ticket for ticket in hand["tickets"] if self._check(ticket, by)]
         while len(held) < HAND and (ticket := self._nearest(by, held[-1] if held else None)):
             if self._check(ticket, by):
@@ -190,10 +209,14 @@ class _Table:
             elif ticket["barred"] and ticket["labels"]:
                 continue
             self.state["waiting"].remove(ticket)
-        elsewhere = any(self.tickets())
-        state = "asking" if held else "learning" if not self._is_dry() else "others" if elsewhere else "done"
+        dry: Stage = "others" if any(self.tickets()) else "done"
+        stage: Stage = "asking" if held else dry if self._is_dry() else "learning"
         turns = self.answers.people.get(by or None, 0)
-        return Deal(held[:HAND], state, self.is_hungry(), self.revision, self.answers.count, turns)  # type: ignore[arg-type]
+        return Deal(held[:HAND], stage, self.is_hungry(), self.revision, self.answers.count, turns)
+
+    def release(self, by: str) -> None:
+        self.state["waiting"][:0] = self.hand(by)["tickets"]
+        del self.state["hands"][by]
 
     def take(self, number: int | None, item: int) -> Ticket | None:
         """Remove a ticket from wherever it is: it may have gone to someone else while its person was away."""
@@ -224,7 +247,7 @@ class _Table:
         waiting = self.state["waiting"]
         waiting[:] = [t for t in waiting if not (t["item"] == item and t["again"] and set(t["labels"]) <= set(ids))]
 
-    def add(self, questions: list[Question], before: Answers) -> list[Ticket]:
+    def add(self, questions: list[Question], before: Answers, seconds: float) -> list[Ticket]:
         """Queue a round's questions, but for cells that an undo has brought back since it began."""
         labels, queued = before.labels, {(ticket["item"], id) for ticket in self.tickets() for id in ticket["labels"]}
         new = []
@@ -233,27 +256,30 @@ class _Table:
             if ids := [id for id in ids if (question.item, id) not in queued]:
                 new.append(self.issue(question.item, ids, question.why, before))
         self.queue(new)
-        useful = any(by not in ticket["barred"] for ticket in new for by in self._present())
-        self.state["dry"] = None if useful else [before.position, self.revision]
-        self.state["demand"] = self.answers.position - before.position
+        useful = any(by not in ticket["barred"] for ticket in new for by in self.present())
+        self.state["dry"] = None if useful else [before.position, self.revision, self.present()]
+        self.state["refilled"] = self.now
+        self.state["round_seconds"] = max(seconds, 0.9 * self.state["round_seconds"])
         if new and not labels.single:
             self.state["price"] = sum(len(ticket["labels"]) for ticket in new) / len(new)
         return new
 
     def spare(self) -> int:
-        """How many questions should wait: one more than there are people, or twice what went by in the last round."""
-        people = len(self._present())
-        return max(people + 1, min(2 * self.state["demand"], MOST_SPARE * people))
+        """How many questions should wait: one more than there are people, and what they answer in two rounds' time."""
+        paces = [self.state["hands"][by]["pace"] if by in self.state["hands"] else FIRST_PACE for by in self.present()]
+        rate = sum(1 / max(pace, 0.01) for pace in paces)
+        return len(paces) + 1 + min(MOST_SPARE, int(2 * rate * self.state["round_seconds"]))
 
     def is_hungry(self) -> bool:
-        stocks = (sum(by not in ticket["barred"] for ticket in self.state["waiting"]) for by in self._present())
-        return not self._is_dry() and min(stocks) < self.spare()
+        stocks = (sum(by not in ticket["barred"] for ticket in self.state["waiting"]) for by in self.present())
+        resting = self._is_dry() and self.now - self.state["refilled"] < DRY_SECONDS
+        return not resting and min(stocks) < self.spare()
 
-    def _present(self) -> list[str]:
+    def present(self) -> list[str]:
         return [by for by, hand in self.state["hands"].items() if self.now - hand["seen"] < PRESENT_SECONDS] or [""]
 
     def _is_dry(self) -> bool:
-        return self.state["dry"] == [self.answers.position, self.revision]
+        return self.state["dry"] == [self.answers.position, self.revision, self.present()]
 
     def _nearest(self, by: str, last: Ticket | None) -> Ticket | None:
         """The question that takes the least switching after `last`: on its item, on its labels, or else the oldest."""
@@ -277,11 +303,6 @@ class _Table:
         mine = answers.votes(ticket["item"]).get(by or None, {}) if ticket["again"] else {}
         again = {id for id in ticket["again"] if id in self.places and self.places[id] not in mine}
         return [id for id in ticket["labels"] if signs[self.places[id]] == UNKNOWN or id in again]
-
-    def _reclaim(self) -> None:
-        for by, hand in list(self.state["hands"].items()):
-            if self.now - hand["seen"] > LEASE_SECONDS:
-                self.state["waiting"][:0] = self.state["hands"].pop(by)["tickets"]
 
     def _follow_edit(self, unusable: set[int]) -> None:
         """Keep what still has its item and its labels, so that nobody waits after an edit."""

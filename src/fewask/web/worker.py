@@ -51,6 +51,9 @@ class Worker:
     def entry(self, item: int) -> dict[str, Any]:
         return browsing.entries(self._project, self._queue, [checked_item(item, len(self._project))])[0]
 
+    def review(self) -> list[dict[str, Any]]:
+        return browsing.doubts(self._project)
+
     def export(self, folder: str, name: str, format: str | None) -> str:
         """Write into an empty folder. Gives the file, or an archive if the format takes several."""
         (inner := Path(folder, "files")).mkdir()

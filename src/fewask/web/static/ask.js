@@ -3,7 +3,9 @@ import { cardContent } from "./card.js";
 import { button, fill, h, key, number } from "./dom.js";
 import * as flow from "./flow.js";
 import { pickLabel } from "./picker.js";
+import { adviceList } from "./progress.js";
 import { crumbs, project } from "./project.js";
+import { call } from "./server.js";
 import { Sheet } from "./sheet.js";
 
 const DIGITS = "1234567890";
@@ -12,9 +14,16 @@ const stage = h("div.stage");
 const last = h("p.last", { role: "status" });
 const undoButton = button(".quiet", undo, key("U"), "Undo");
 const view = h("div.ask", stage, h("div.foot", last, undoButton));
+const item = h("div.item", { tabIndex: 0, role: "group", "aria-label": "Item" });
+const why = h("p.why");
+const subject = h("article.subject", item, why);
+const panel = h("section.question", { "aria-labelledby": "asked" });
+const added = h("ul.chips", { "aria-label": "Labels that you added" });
+const more = h("div.more", button(".quiet", volunteer, key("/"), "Add another label"), added);
+/** What needs scrolling back. Asking an element where it stands would lay the page out once more. */
+const scrolled = new WeakSet();
 let sheet = null;
 let rows = new Map();
-let added = null;
 let confirmButton = null;
 let lastAsked = "";
 
@@ -109,29 +118,30 @@ function undo() {
   } else flow.undo();
 }
 
+/** In a run on one item its text stays as it is, scrolled to where the person was reading. */
 function render(question, pause) {
   sheet = question && new Sheet(question.labels);
   rows = new Map();
+  confirmButton = null;
   if (!question) return fill(stage, paused(pause));
   const { card } = question;
-  const item = h("article.subject",
-    h("div.item", { tabIndex: 0, role: "group", "aria-label": "Item", "data-item": card.item }, h("p.id", h("bdi", card.id)), cardContent(card)),
-    question.why ? h("p.why", h("strong", "Why this one? "), question.why) : null);
-  added = h("ul.chips", { "aria-label": "Labels that you added" });
-  confirmButton = null;
-  const panel = h("section.question", { "aria-labelledby": "asked", "data-ticket": question.ticket },
-    sheet.asked.length > 1 ? severalLabels() : oneLabel(sheet.asked[0]),
-    h("div.more", button(".quiet", volunteer, key("/"), "Add another label"), added));
+  if (panel.parentNode !== stage) fill(stage, subject, panel);
+  if (item.dataset.item !== `${card.item}`) {
+    fill(item, h("p.id", h("bdi", card.id)), cardContent(card)).dataset.item = card.item;
+    if (scrolled.delete(item)) item.scrollTop = 0;
+  }
+  if (scrolled.delete(document)) scrollTo(0, 0);
+  fill(why, question.why && [h("strong", "Why this one? "), question.why]);
+  fill(panel, sheet.asked.length > 1 ? severalLabels() : oneLabel(sheet.asked[0]));
+  panel.dataset.ticket = question.ticket;
   panel.classList.toggle("switched", lastAsked !== (lastAsked = question.labels.join()));
-  fill(stage, item, panel);
-  if (scrollY) scrollTo(0, 0);
   renderMarks();
   focusFirst();
 }
 
 function focusFirst() {
-  const target = rows.get(sheet?.asked[0]) ?? stage.querySelector(".item");
-  if (!document.querySelector("dialog[open]")) target?.focus({ preventScroll: true });
+  const target = rows.get(sheet?.asked[0]) ?? item;
+  if (target !== document.activeElement && !document.querySelector("dialog[open]")) target.focus({ preventScroll: true });
 }
 
 const skipButton = () => button(".skip", () => submit(null), key("S"), "Skip");
@@ -142,6 +152,7 @@ function oneLabel(label) {
       h("p.lead", "Does this label apply?"),
       h("h2", { id: "asked" }, crumbs(label), h("bdi.name", label.short)),
       label.description ? h("p.about", { dir: "auto" }, label.description) : null),
+    more,
     h("div.actions", button(".yes", () => decide(true), key("Y"), "Yes"), button(".no", () => decide(false), key("N"), "No"), skipButton()),
   ];
 }
@@ -164,6 +175,7 @@ function severalLabels() {
   return [
     h("h2.lead", { id: "asked" }, `Which of these ${number(sheet.asked.length)} ${project.single ? "applies" : "apply"}?`),
     h(project.single ? "ul.tree.single" : "ul.tree", shown.map(row)),
+    more,
     h("div.actions", confirmButton, skipButton()),
   ];
 }
@@ -186,13 +198,19 @@ function renderConfirm() {
 }
 
 for (const type of ["scroll", "resize"]) addEventListener(type, renderConfirm, true);
+addEventListener("scroll", (event) => scrolled.add(event.target), true);
 
 function paused({ state, problem }) {
-  const panel = (title, ...text) => h("section.pause", h("h2", title), text);
+  const note = (title, ...text) => h("section.pause", h("h2", title), text);
   const onward = h("p", h("a", { href: "#progress" }, "See the progress, and export the labels"));
-  if (problem) return panel("No new questions can be chosen", h("p.error", problem), h("p", "Your answers are saved."));
-  if (state === "done") return panel("Nothing is left to ask", onward);
-  if (state === "others") return panel("Nothing is left for you", h("p", "The last questions are for other people."), onward);
+  if (problem) return note("No new questions can be chosen", h("p.error", problem), h("p", "Your answers are saved."));
+  if (state === "done") {
+    const done = note("Nothing is left to ask", onward);
+    const explain = (summary) => fill(done, h("h2", summary.target?.met ? "The target is met" : "Nothing is left to ask"), adviceList(summary), onward);
+    call("progress").then(explain, () => {});
+    return done;
+  }
+  if (state === "others") return note("Nothing is left for you", h("p", "The last questions are for other people."), onward);
   return h("section.pause.waiting", h("p", state === "learning" ? "Choosing the next questions…" : "Waiting for the server…"));
 }
 

@@ -1,11 +1,11 @@
 // One item in a list, with its labels as chips that open for correcting.
 import { cardContent } from "./card.js";
-import { button, counted, dialog, fill, h, key, notify, percent } from "./dom.js";
+import { button, dialog, fill, h, key, notify, number, percent } from "./dom.js";
 import { pickLabel } from "./picker.js";
 import { project } from "./project.js";
 import { call, send } from "./server.js";
 
-const SHOWN_NOES = 6;
+const SHOWN = 8;
 const WORDS = { true: "yes", false: "no", null: "skipped" };
 
 export const personName = (by) => by || "Unnamed";
@@ -58,17 +58,18 @@ export function entryView(entry, { words }) {
 
   function render() {
     const cells = entry.cells.filter((cell) => project.labels.has(cell.label));
-    const noes = cells.filter((cell) => cell.known === false);
+    const yeses = cells.filter((cell) => cell.known);
     const guesses = cells.filter((cell) => cell.known === null).sort((a, b) => b.chance - a.chance);
-    const folded = all ? 0 : Math.max(0, noes.length - SHOWN_NOES);
+    const sorted = [...yeses, ...guesses, ...cells.filter((cell) => cell.known === false)];
+    const shown = all || sorted.length === SHOWN + 1 ? sorted.length : Math.max(SHOWN, yeses.length);
     const unfold = () => {
       all = true;
       render();
-      chips.querySelectorAll(".is-no")[SHOWN_NOES].focus();
+      chips.children[shown].firstChild.focus();
     };
     fill(chips,
-      [...cells.filter((cell) => cell.known), ...guesses, ...noes.slice(0, noes.length - folded)].map(chip),
-      folded > 0 && h("li", button(".link", unfold, counted(folded, "more no").replace(/nos$/, "noes"))),
+      sorted.slice(0, shown).map(chip),
+      shown < sorted.length && h("li", button(".link", unfold, `${number(sorted.length - shown)} more`)),
       h("li", button(".link", () => pickLabel("Another label that applies", (label) => tell(label, true)), "Add a label")));
   }
 

@@ -60,15 +60,16 @@ export function answer(said) {
 
 export function undo() {
   current = null;
-  report(send("undo", {}), "Took back your last answer");
+  report(send("undo", {}), "Taking back your last answer");
   advance();
 }
+
+const listed = (names) => (names.length > NAMED ? counted(names.length, "label") : names.map((name, at) => [at ? ", " : "", h("bdi", name)]));
 
 function spelled(said) {
   const part = (word, value) => {
     const names = said.filter((pair) => pair[1] === value).map(([label]) => label.short);
-    const listed = names.length > NAMED ? counted(names.length, "label") : names.map((name, at) => [at ? ", " : "", h("bdi", name)]);
-    return names.length ? [h("span", word, listed)] : [];
+    return names.length ? [h("span", word, listed(names))] : [];
   };
   return [...part("Yes: ", true), ...part("No: ", false), ...part("Skipped: ", null)];
 }
@@ -76,7 +77,11 @@ function spelled(said) {
 function report(entry, text) {
   const update = (changes) => renderLast?.({ ...Object.assign(last, changes), turns: deal.turns });
   update({ entry, text, state: "saving" });
-  entry.done.then((saved) => last.entry === entry && update(saved ? { state: "saved" } : { state: "refused", text: entry.path === "undo" ? null : text }));
+  entry.done.then((reply) => {
+    if (last.entry !== entry) return;
+    if (!reply) update({ state: "refused", text: entry.path === "undo" ? null : text });
+    else update({ state: "saved", text: reply.undone ? ["Took back ", listed(reply.undone.labels), " on #", h("bdi", reply.undone.id)] : text });
+  });
 }
 
 /** A question waits for an undo, and for an answer about its item that may settle it. */

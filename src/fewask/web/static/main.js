@@ -7,7 +7,7 @@ import * as labels from "./labels.js";
 import * as progress from "./progress.js";
 import { loadProject, project } from "./project.js";
 import * as review from "./review.js";
-import { resume, session, showTrouble, stored } from "./server.js";
+import { call, resume, session, showTrouble, stored } from "./server.js";
 
 const VIEWS = { ask, browse, review, progress, labels };
 const KEYS = [
@@ -67,9 +67,10 @@ function askName() {
   const name = h("input", { dir: "auto", maxLength: 100, value: session.by, list: "people", autocomplete: "off", required: project.shared });
   const known = h("datalist", { id: "people" }, project.people.map((value) => h("option", { value })));
   const hint = h("p.hint", "Answers are kept under this name. With it you go on where you were, in any browser.");
-  const box = formDialog("Who is answering?", "Start", [field("Name", name), known, hint], () => {
+  const box = formDialog("Who is answering?", "Start", [field("Name", name), known, hint], async () => {
     const typed = name.value.trim().normalize();
     if (typed === "import") throw new Error("That name stands for the labels that came with the items. Choose another.");
+    if (view) await call("leave", { by: session.by }).catch(() => {});
     become((stored[`fewask/${project.id}/name`] = project.people.find((by) => by.toLowerCase() === typed.toLowerCase()) ?? typed));
     if (view) restart(), setTimeout(route);
   });

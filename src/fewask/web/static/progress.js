@@ -6,6 +6,7 @@ import { project } from "./project.js";
 import { call, request } from "./server.js";
 
 const SHOWN = 30;
+const MEASURES = { f1: "F1", precision: "Precision", recall: "Recall" };
 const FORMATS = {
   csv: "CSV", xlsx: "Excel", tsv: "TSV", parquet: "Parquet", jsonl: "JSON Lines",
   "label-studio": "Label Studio", doccano: "doccano", prodigy: "Prodigy",
@@ -18,7 +19,7 @@ export function show(main) {
     const summary = await call("progress");
     return [
       h("div.title", h("h2", "Progress"), button(".primary", exportLabels, "Export…")),
-      totals(summary), settling(summary), byLabel(summary), people(summary),
+      totals(summary), quality(summary), settling(summary), byLabel(summary), people(summary),
     ];
   });
 }
@@ -49,6 +50,21 @@ function totals({ answers, items, items_read, skipped, spent, planned, measured 
   ];
 }
 
+export const adviceList = ({ advice = [] }) => h("ul.advice", advice.map((sentence) => h("li", sentence)));
+
+/** An estimate, with its interval as a band on a line from 0 to 1. */
+function estimate(name, { value, low, high }) {
+  const band = h("i", { style: { left: percent(low), width: percent(high - low) } });
+  return h("div", h("dt", name), h("dd", value.toFixed(2), h("small", ` ${low.toFixed(2)} to ${high.toFixed(2)}`), h("span.band", band, h("b", { style: { left: percent(value) } }))));
+}
+
+function quality(summary) {
+  const found = Object.entries(MEASURES).filter(([measure]) => summary.quality?.[measure]);
+  return section("How good the labels are",
+    found.length > 0 && h("dl.estimates", found.map(([measure, name]) => estimate(name, summary.quality[measure]))),
+    adviceList(summary));
+}
+
 function settling({ settling: points }) {
   const title = "How predictions are settling";
   if (points.length < 2) return section(title, h("p.hint", "This shows after a few rounds of answers."));
@@ -66,32 +82,41 @@ function settling({ settling: points }) {
       h("div.span", h("span", counted(points.slice(-80)[0].answers, "answer")), h("span", number(last.answers)))));
 }
 
-function byLabel({ by_label, items, model_answers, answers }) {
+function byLabel({ by_label, items, model_answers, answers, quality }) {
+  const scores = new Map(quality?.by_label.filter(({ f1 }) => f1).map(({ name, f1 }) => [name, f1]));
+  const score = (f1) => numeric(f1 ? [f1.value.toFixed(2), h("small.range", ` ${f1.low.toFixed(2)} to ${f1.high.toFixed(2)}`)] : "–");
   const counts = new Map(by_label.map((row) => [row.name, row]));
   const labels = [...project.labels.values()].filter(({ name }) => counts.has(name));
   const row = (label) => {
     const { yes, no, predicted } = counts.get(label.name);
     const link = h("a", { href: "#browse", onclick: () => aimAt(label) }, h("bdi", label.short));
     const meter = h("span.meter", h("i", { style: { width: `${(100 * (predicted ?? 0)) / items}%` } }));
-    return h("tr", h("th", { scope: "row", style: { "--depth": Math.min(label.path.length, 8) } }, link),
-      numeric(number(yes + no)), numeric(number(yes)), numeric(predicted === null ? "–" : number(predicted), meter));
+    return h("tr", h("th", { scope: "row", style: { "--depth": Math.min(label.path.length, 8) } }, link, quality?.weak.includes(label.name) && h("small.weak", "weak")),
+      numeric(number(yes + no)), numeric(number(yes)), numeric(predicted === null ? "–" : number(predicted), meter),
+      scores.size > 0 && score(scores.get(label.name)));
   };
   const body = h("tbody", labels.slice(0, SHOWN).map(row));
   const rest = button("", () => (fill(body, labels.map(row)), rest.remove()), `Show all ${number(labels.length)} labels`);
   const age = model_answers === null || model_answers === answers ? "" : `, by the model of the first ${counted(model_answers, "answer")}`;
   return section("Labels",
-    table("Counts by label", ["Label", "Answers", "Yeses", "Predicted"], body),
+    table("Counts by label", ["Label", "Answers", "Yeses", "Predicted", ...(scores.size ? ["F1"] : [])], body),
     h("p.hint", `Answers count those that other answers imply. Predicted is an estimate of the items that have the label${age}.`),
     labels.length > SHOWN && rest);
 }
 
-function people({ people: turns, paces, cost, measured }) {
+function people({ people: turns, paces, cost, measured, agreement }) {
   const names = Object.keys(turns);
+  const compared = new Map(agreement?.people.map((person) => [person.name, person]));
   const seconds = (by, part) => numeric(Object.hasOwn(paces, by) ? `${paces[by][part]} s` : "–");
-  const row = (by) => h("tr", h("th", { scope: "row" }, h("bdi", personName(by))), numeric(number(turns[by])), seconds(by, "read"), seconds(by, "decide"));
+  const share = (value) => numeric(typeof value === "number" ? percent(value) : "–");
+  const row = (by) =>
+    h("tr", h("th", { scope: "row" }, h("bdi", personName(by))), numeric(number(turns[by])), seconds(by, "read"), seconds(by, "decide"),
+      agreement && [share(compared.get(by)?.agreement), share(compared.get(by)?.accuracy)]);
   const unit = measured ? " s" : "";
   return names.length > 0 && section("People",
-    table("Counts by person", ["Name", "Questions", "To read", "To decide"], h("tbody", names.map(row))),
+    agreement && h("p", `People agree on ${percent(agreement.agreement)} of the ${counted(agreement.shared_cells, "question")} that several have answered. `,
+      agreement.conflicts > 0 && h("a", { href: "#review" }, `Review ${counted(agreement.conflicts, "conflict")}`)),
+    table("Counts by person", ["Name", "Questions", "To read", "To decide", ...(agreement ? ["Agrees", "Likely right"] : [])], h("tbody", names.map(row))),
     h("p.hint", `Questions are chosen for a cost of ${cost.read}${unit} to read an item and ${cost.decide}${unit} to decide on a label`, measured ? ", as measured here." : "."));
 }
 

@@ -15,7 +15,7 @@ export const stored = (() => {
 })();
 
 export const session = { project: null, by: "" };
-/** Sends `deal`, with the server's reply, and `sent` or `refused`, with the entry, as each one settles. */
+/** Sends `deal` with each reply that holds this person's questions, and `refused` for an entry that was. */
 export const events = new EventTarget();
 const emit = (type, detail) => events.dispatchEvent(new CustomEvent(type, { detail }));
 
@@ -49,7 +49,7 @@ export function resume() {
   flush();
 }
 
-/** Gives the entry. Its `done` tells, in the end, whether the server took it. */
+/** Gives the entry. Its `done` is, in the end, the server's reply, or nothing if it was refused. */
 export function send(path, fields) {
   const key = [...crypto.getRandomValues(new Uint32Array(4))].map((part) => part.toString(36)).join("-");
   stamp = Math.max(stamp + 1, Date.now());
@@ -86,8 +86,8 @@ async function flush() {
     outbox.shift();
     delete stored[entry.name];
     showTrouble(null);
-    entry.settle?.(Boolean(deal));
-    emit(deal ? "sent" : "refused", entry);
+    entry.settle?.(deal);
+    if (!deal) emit("refused");
     if (deal && entry.body.by === session.by) emit("deal", deal);
   }
   flushing = false;
@@ -112,7 +112,7 @@ export async function poll() {
 export let trouble = null;
 
 export function showTrouble(message = trouble) {
-  const unsent = outbox.filter((entry) => entry.path === "answer").length;
+  const unsent = outbox.filter((entry) => entry.path !== "undo").length;
   const kept = unsent ? ` ${counted(unsent, "answer")} ${unsent === 1 ? "is" : "are"} kept in this browser.` : "";
   const text = (trouble = message) ? `${message}${kept} Trying again…` : "";
   if (text !== byId("trouble").textContent) fill(byId("trouble"), text ? h("p", text) : null);
