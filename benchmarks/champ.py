@@ -1,6 +1,6 @@
 """CHAMP against cross-entropy on the five Clus sets, with the same network and seeds.
 
-    python benchmarks/champ.py [SET ...] [--data DIR] [--device cuda] [--jobs 16] [--seeds 5]
+    python benchmarks/champ.py [SET ...] [--data DIR] [--device cuda] [--jobs 16] [--seeds 5] [--betas 0.2 2]
 
 The length of training is chosen for cross-entropy, on a fifth of the training part, and all losses then use it.
 AUPRC is micro average precision. Severity is the mean distance from a false yes to the nearest true label, over the
@@ -16,7 +16,6 @@ from full_sets import CLUS, SETS, STRONG, folds, parse, pooled, staged, stages, 
 import fewask
 from fewask.quality.hierarchy import mistake_severity
 
-LOSSES = [("cross_entropy", 0), *((loss, beta) for beta in (0.2, 2) for loss in ("champ_hard", "champ_soft"))]
 NETWORK = STRONG | {"shared": (512,), "dropout": 0.5, "input_dropout": 0.1, "scale": "standard"}
 
 
@@ -40,17 +39,23 @@ def scores(name, steps, loss, beta, seed, device):
 
 def report(name, pool, options):
     steps = pool.apply(best_steps, (name, stages(SETS[name][0], options), options.device))
-    jobs = [(name, steps, *loss, seed, options.device) for loss in LOSSES for seed in range(options.seeds)]
-    results = np.reshape(pool.starmap(scores, jobs, chunksize=1), (len(LOSSES), options.seeds, 3))
+    losses = [("cross_entropy", 0), *((f"champ_{kind}", beta) for beta in options.betas for kind in ("hard", "soft"))]
+    jobs = [(name, steps, *loss, seed, options.device) for loss in losses for seed in range(options.seeds)]
+    results = np.reshape(pool.starmap(scores, jobs, chunksize=1), (len(losses), options.seeds, 3))
     lines = [f"{name}, {steps} steps: AUPRC | severity at 0.5 | severity at the true count"]
-    for (loss, beta), result in zip(LOSSES, results, strict=True):
+    for (loss, beta), result in zip(losses, results, strict=True):
         change = result - results[0]
         columns = zip(result.mean(0), change.mean(0), change.std(0, ddof=1) / np.sqrt(options.seeds), strict=True)
         lines.append(f"  {loss:13} {beta:3}  " + " | ".join("{:.4f} ({:+.4f} ± {:.4f})".format(*c) for c in columns))
     print("\n".join(lines), flush=True)
 
 
+def arguments(parser):
+    parser.add_argument("--seeds", type=int, default=5)
+    parser.add_argument("--betas", type=float, nargs="+", default=[0.2, 2])
+
+
 if __name__ == "__main__":
-    options = parse(__doc__, CLUS, lambda parser: parser.add_argument("--seeds", type=int, default=5))
+    options = parse(__doc__, CLUS, arguments)
     with workers(options) as pool, ThreadPoolExecutor(len(CLUS)) as sets:
         list(sets.map(lambda name: report(name, pool, options), options.sets))

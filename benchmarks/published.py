@@ -21,7 +21,11 @@ from fewask.quality.ranking import threshold_curves
 
 PUBLISHED = {
     **dict(zip(MULAN, (0.719, 0.682, 0.777, 0.813, 0.610, 0.457, 0.369), strict=True)),
-    "eisen_FUN": 0.306, "derisi_FUN": 0.195, "eisen_GO": 0.455, "Enron_corr": 0.756, "ImCLEF07A": 0.956,
+    "eisen_FUN": 0.306,
+    "derisi_FUN": 0.195,
+    "eisen_GO": 0.455,
+    "Enron_corr": 0.756,
+    "ImCLEF07A": 0.956,
 }
 SETTINGS = {
     "network": [
@@ -37,11 +41,14 @@ SETTINGS = {
     "forest": [{"leaf": 1}, {"leaf": 4}, {"leaf": 2, "features": 0.3}],
     "bayesian": [{}],
 }
+FOLDS = 5
 FINAL_SEEDS = {"network": 5, "forest": 16, "bayesian": 1}
 """The final prediction is the mean over so many seeds. One seed of the forest has 25 trees."""
 
 
 class Forest(fewask.BayesianClassifier):
+    """The `forest` learner behind the same estimator interface."""
+
     settings = None
 
     def _learner(self):
@@ -86,7 +93,7 @@ def tuned(name, learner, pool, options):
 
 
 def validation(train):
-    return folds(len(train), 5 if len(train) < 3000 else 1)
+    return folds(len(train), FOLDS if len(train) < 3000 else 1)
 
 
 def validation_truth(name):
@@ -126,10 +133,16 @@ def report(name, pool, options, began):
     print("\n".join(lines), flush=True)
 
 
+def arguments(parser):
+    parser.add_argument("--learners", nargs="+", choices=SETTINGS, default=list(SETTINGS))
+    parser.add_argument("--quick", action="store_true", help="one fold, the first settings only, and few seeds")
+
+
 if __name__ == "__main__":
     began = time.perf_counter()
-    options = parse(
-        __doc__, PUBLISHED, lambda p: p.add_argument("--learners", nargs="+", choices=SETTINGS, default=list(SETTINGS))
-    )
+    options = parse(__doc__, PUBLISHED, arguments)
+    if options.quick:
+        SETTINGS = {learner: settings[:1] for learner, settings in SETTINGS.items()}
+        FOLDS, FINAL_SEEDS = 1, {"network": 1, "forest": 4, "bayesian": 1}
     with workers(options) as pool, ThreadPoolExecutor(2) as sets:
         list(sets.map(lambda name: report(name, pool, options, began), options.sets))

@@ -118,14 +118,14 @@ class ModuleLearner(WarmLearner[ModuleModel]):
         return super().advance(answers, last if self.warm and last is not None and last.learned.any() else None)
 
     def train(self, rows: Array, truth: Array, start: ModuleModel | None) -> ModuleModel:
-        first, learned = start or self._untrained, ~np.isnan(truth).all(axis=0)
+        first, learned = start or self._untrained, (~np.isnan(truth)).sum(axis=0) > 0
         learned |= self.labels.single and learned.any()
         module, rates = copy.deepcopy(first.module), smoothed_rates(truth, self.labels)
         model = ModuleModel(self.labels, module, first.pictures, first.shape, self.device, learned, rates)
         if learned.any():
             one_pass = math.ceil(len(rows) / self.batch)
             steps = (self.round_steps or max(100, 2 * one_pass)) if start else (self.steps or max(300, 10 * one_pass))
-            rng = np.random.default_rng([self.seed, np.count_nonzero(~np.isnan(truth))])
+            rng = np.random.default_rng([self.seed, int(np.count_nonzero(~np.isnan(truth)))])
             with _seeded(int(rng.integers(2**63)), self.device), torch.enable_grad():
                 self._descend(model, rows, truth, steps, rng)
         return model

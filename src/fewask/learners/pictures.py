@@ -48,9 +48,9 @@ class Pictures:
 
 def are_pictures(items: Any) -> bool:
     """Whether the items are image files or image arrays, rather than rows of numbers or texts."""
-    if hasattr(items, "shape"):
+    if len(getattr(items, "shape", ())) > 1:
         return len(items.shape) > 2
-    return items is not None and (isinstance(items[0], Path) or np.ndim(items[0]) > 1)
+    return items is not None and not hasattr(items, "iloc") and (isinstance(items[0], Path) or np.ndim(items[0]) > 1)
 
 
 def _pixels(features: Features, rows: Array, shape: tuple[int, ...] | None) -> Tensor:

@@ -17,7 +17,7 @@ def whole(name: str, value: Any, least: int = 1) -> int:
 
 def number(name: str, value: Any, *, zero: bool = False, most: float = math.inf) -> float:
     """A finite number above 0 (or from 0, with `zero`) and at most `most`."""
-    valid = isinstance(value, Real) and not isinstance(value, bool) and math.isfinite(value)
+    valid = not isinstance(value, bool) and isinstance(value, Real) and math.isfinite(value)
     if not valid or not 0 <= value <= most or (value == 0 and not zero):
         limit = f" and at most {most:g}" if most < math.inf else ""
         raise FewaskError(f"The setting {name} is {value!r}. Give a number {'from' if zero else 'above'} 0{limit}.")

@@ -56,13 +56,13 @@ class _Product(torch.autograd.Function):
     @staticmethod
     def forward(ctx: Any, dense: Tensor, matrix: Sparse) -> Tensor:
         ctx.matrix = matrix
-        return _sum_rows(dense.detach(), *matrix.by_row, matrix.values)
+        return _sum_rows(dense.detach(), matrix.by_row, matrix.values)
 
     @staticmethod
     def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor, None]:  # type: ignore[override]
         matrix = ctx.matrix
         values = None if matrix.values is None else matrix.values.index_select(0, matrix.order)
-        return _sum_rows(gradient.contiguous(), *matrix.by_column, values), None
+        return _sum_rows(gradient.contiguous(), matrix.by_column, values), None
 
 
 class TileProduct(torch.autograd.Function):
@@ -82,7 +82,8 @@ class TileProduct(torch.autograd.Function):
         return torch.bmm(gradient, inputs.mT), torch.bmm(gradient.mT, weights).mT
 
 
-def _sum_rows(dense: Tensor, rows: Tensor, starts: Tensor, weights: Tensor | None) -> Tensor:
+def _sum_rows(dense: Tensor, bags: tuple[Tensor, Tensor], weights: Tensor | None) -> Tensor:
+    rows, starts = bags
     return embedding_bag(rows, dense, starts, mode="sum", per_sample_weights=weights)
 
 
