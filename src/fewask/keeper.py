@@ -130,7 +130,9 @@ class Keeper:
         from fewask.shelf import Inputs, fitting_rows, kept_sources
 
         rows = fitting_rows(len(self._pool), self.roles(), seed)
-        return self._fitted(edition, seed, **Inputs.of(self._pool, edition.ids, kept_sources(self._pool), rows).given())[0]
+        return self._fitted(
+            edition, seed, **Inputs.of(self._pool, edition.ids, kept_sources(self._pool), rows).given()
+        )[0]
 
     def _featurized(self, edition: Edition, rows: Array, seed: int) -> tuple[ItemFeaturizer, Features]:
         """From the features at hand if only labels were edited, else with the stored featurizer, else from nothing."""

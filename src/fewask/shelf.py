@@ -131,13 +131,13 @@ def fitting_rows(count: int, roles: Roles, seed: int) -> Array:
     return sample_rows(count, SAMPLE_TEXTS if roles.texts else SAMPLE_ROWS, np.random.default_rng(seed))
 
 
-def pickled(value: Any, features: Features) -> bytes:
+def pickled(value: Any, features: Features | None) -> bytes:
     """For the way to a worker. The pool's features stay here, and `unpickled` puts others in their place."""
     import cloudpickle
 
     class Pickler(cloudpickle.Pickler):
         def persistent_id(self, part: Any) -> str | None:
-            return "features" if part is features else None
+            return "features" if part is features is not None else None
 
     Pickler(buffer := io.BytesIO()).dump(value)
     return buffer.getvalue()

@@ -30,6 +30,7 @@ from fewask.core.errors import FewaskError
 @click.option("--reach", type=float, default=10, help="Random picking and the baseline go on to this many budgets.")
 @click.option("--jobs", type=int, default=1, help="How many runs at once; -1 for one a core.")
 @options.data_options
+@options.scheduler_option
 def compare(data: tuple[Path, ...], test: tuple[Path, ...], strategies: str, out: Path, **settings: Any) -> None:
     """Compare strategies over labelled files and seeds, and write a report."""
     if len(test) not in (0, len(data)):

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from fewask.cli.common import PATH, aligned, counted, embeddings_option, format_option, opened, project_argument, say
-from fewask.cli.options import device_option, seed_option
+from fewask.cli.options import device_option, scheduler_option, seed_option
 from fewask.cli.reading import reading_options, take_reading
 
 if TYPE_CHECKING:
@@ -46,8 +46,9 @@ _learner_option = click.option("--learner", help="A learner with its settings.")
 @_learner_option
 @seed_option
 @device_option
+@scheduler_option
 def init(path: Path, data: Path, labels: str | None, **settings: Any) -> None:
-    """Start a project from a table, a text file or a folder."""
+    """Start a project from a table, a text file or a folder: of texts, images, or Parquet or .npy shards."""
     from fewask.workflows.starting import start_project
 
     project, new = start_project(path, data, labels, **take_reading(settings), **_given(settings))
@@ -66,6 +67,7 @@ def init(path: Path, data: Path, labels: str | None, **settings: Any) -> None:
 @format_option
 @embeddings_option
 @device_option
+@scheduler_option
 def add(path: Path, data: Path, device: str, **settings: Any) -> None:
     """Add the items of another file to a project."""
     from fewask.workflows.starting import add_items
@@ -95,9 +97,9 @@ def erase(path: Path, ids: tuple[str, ...], yes: bool) -> None:
 @project_argument
 @click.argument("folder", type=PATH)
 def relocate(path: Path, folder: Path) -> None:
-    """Say where a project's images have moved to."""
+    """Say where a project's images, or its large .npy files, have moved to."""
     opened(path).pool.relocate(folder)
-    say(f"The images of {path} are now read from {folder}.")
+    say(f"The items of {path} are now read from {folder}.")
 
 
 @click.command()

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from fewask.cli.reading import reading_options, take_reading
+from fewask.core.cluster import use_cluster
 
 if TYPE_CHECKING:
     from fewask.core.dataset import Dataset
@@ -56,7 +57,30 @@ def _image(_context: click.Context, _option: click.Parameter, path: Path | None)
     return path
 
 
-device_option = click.option("--device", default="auto", help="cpu, cuda, or auto for a GPU where there is one.")
+def _device(_context: click.Context, _option: click.Parameter, name: str) -> str:
+    """One that is absent is refused before any work, even by a command that would need it only later."""
+    if name not in ("auto", "cpu"):
+        from fewask.core.device import resolve_device
+
+        resolve_device(name)
+    return name
+
+
+def _scheduler(context: click.Context, _option: click.Parameter, address: str | None) -> None:
+    if address and not context.resilient_parsing:
+        context.with_resource(use_cluster(address))
+
+
+device_option = click.option(
+    "--device", default="auto", callback=_device, help="cpu, cuda, or auto for a GPU where there is one."
+)
+scheduler_option = click.option(
+    "--scheduler",
+    metavar="ADDRESS",
+    callback=_scheduler,
+    expose_value=False,
+    help="A Dask scheduler, whose workers do the long work.",
+)
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 seed_option = click.option("--seed", type=click.IntRange(0), default=0, help="The source of every random draw.")
 plot_option = click.option(

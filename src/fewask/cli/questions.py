@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 from fewask.cli.common import PATH, by_option, counted, format_option, opened, project_argument, say
-from fewask.cli.options import device_option
+from fewask.cli.options import device_option, scheduler_option
 from fewask.cli.reading import reading_options, take_reading
 
 
@@ -18,6 +18,7 @@ from fewask.cli.reading import reading_options, take_reading
 @click.option("--pending", type=PATH, multiple=True, help="A file of questions that is still with someone else.")
 @click.option("--force", is_flag=True, help="Write over a file that may hold untold answers.")
 @device_option
+@scheduler_option
 def ask(path: Path, budget: float, out: Path, device: str, **settings: Any) -> None:
     """Write the most useful questions to a file."""
     from fewask.workflows.asking import ask_file, why_no_questions

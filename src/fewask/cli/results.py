@@ -6,19 +6,21 @@ from typing import Any
 import click
 
 from fewask.cli.common import PATH, counted, embeddings_option, format_option, opened, project_argument, say
-from fewask.cli.options import device_option
+from fewask.cli.options import device_option, scheduler_option
 from fewask.cli.reading import reading_options, take_reading
 
 
 @click.command()
 @project_argument
-@click.argument("out", type=PATH)
+@click.argument("out", type=click.Path())
 @format_option
 @device_option
-def export(path: Path, out: Path, format: str | None, device: str) -> None:
+@scheduler_option
+def export(path: Path, out: str, format: str | None, device: str) -> None:
     """Write every item with its labels.
 
-    OUT ends in .xlsx, .csv, .tsv, .parquet, .jsonl or .json. Each cell says if it was answered, implied or predicted.
+    OUT ends in .xlsx, .csv, .tsv, .parquet, .jsonl or .json; or in / for a folder of Parquet shards.
+    Each cell says if it was answered, implied or predicted.
     """
     from fewask.workflows import exporting
 
@@ -34,14 +36,18 @@ def export(path: Path, out: Path, format: str | None, device: str) -> None:
 @click.command()
 @project_argument
 @click.argument("new", type=PATH)
-@click.argument("out", type=PATH)
+@click.argument("out", type=click.Path())
 @reading_options(without=("group", "features", "single", "label_column", "partial", "empty", "ignore"))
 @embeddings_option
 @device_option
-def predict(path: Path, new: Path, out: Path, device: str, **settings: Any) -> None:
-    """Label new items, with a project or a saved model."""
+@scheduler_option
+def predict(path: Path, new: Path, out: str, device: str, **settings: Any) -> None:
+    """Label new items, with a project or a saved model.
+
+    NEW may be a folder of Parquet or .npy shards. OUT is a table, or ends in / for a folder of Parquet shards.
+    """
     from fewask.saved_model import load_model
-    from fewask.workflows.exporting import predict_file
+    from fewask.workflows.predicting import predict_file
 
     is_model = False
     if path.is_file():

@@ -13,6 +13,7 @@ import joblib
 import numpy as np
 from torch import Tensor
 
+from fewask.core import cluster
 from fewask.core.dataset import Dataset
 from fewask.core.errors import FewaskError
 from fewask.core.progress import progress_bar
@@ -42,9 +43,13 @@ def run_jobs(jobs: list[Job], folder: Path | None, workers: int) -> Iterator[tup
     """Each job with its outcome, running only those that `folder` does not hold. A failure is not kept."""
     done = {job.key: outcome for job in jobs if folder and (outcome := _kept(folder / f"{job.key}.json"))}
     waiting = {job.key: job for job in jobs if job.key not in done}
-    parallel = joblib.Parallel(workers if len(waiting) > 1 else 1, return_as="generator_unordered", batch_size=1)
+    if cluster.in_use():
+        outcomes = cluster.spread(Job.__call__, waiting.values(), ordered=False)
+    else:
+        parallel = joblib.Parallel(workers if len(waiting) > 1 else 1, return_as="generator_unordered", batch_size=1)
+        outcomes = parallel(joblib.delayed(job)() for job in waiting.values())
     with progress_bar(len(waiting), "Comparing", "runs") as bar:
-        for key, outcome in parallel(joblib.delayed(job)() for job in waiting.values()):
+        for key, outcome in outcomes:
             done[key] = outcome
             if folder and "error" not in outcome:
                 (folder / f"{key}.json").write_text(json.dumps(outcome, default=float), encoding="utf-8")

@@ -43,7 +43,9 @@ class ItemFeaturizer:
     phrases: Sequence[Phrase]
     device: str
 
-    def transform(self, items: Any, *, embeddings: Any = None, prior: Any = None, encoded: Kept | None = None) -> Features:
+    def transform(
+        self, items: Any, *, embeddings: Any = None, prior: Any = None, encoded: Kept | None = None
+    ) -> Features:
         """Features of any items like the pool's. They need `embeddings` just if the pool came with them."""
         if (embeddings is None) != (self.supplied_width is None):
             raise FewaskError(

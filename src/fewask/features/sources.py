@@ -37,13 +37,22 @@ class Source:
     column: str | None = None
 
     def encode(
-        self, roles: Roles, items: Any, texts: Sequence[str], device: str, kept: Array | None = None, cached: bool = True
+        self,
+        roles: Roles,
+        items: Any,
+        texts: Sequence[str],
+        device: str,
+        kept: Array | None = None,
+        cached: bool = True,
     ) -> tuple[Array, dict[int, str]]:
         """(items, width) with NaN where there is nothing to encode, and why some files could not be read.
 
         kept: an earlier result. Only its rows of NaN are encoded, and it is filled in.
         """
-        encoder, cells = Encoder(self.encoder, device, cached), texts if self.column is None else roles.paths(items, self.column)
+        encoder, cells = (
+            Encoder(self.encoder, device, cached),
+            texts if self.column is None else roles.paths(items, self.column),
+        )
         rows = np.arange(len(cells)) if kept is None else np.flatnonzero(lacking(kept))
         if kept is not None and not len(rows):
             return kept, {}

@@ -24,7 +24,7 @@ def read_folder(folder: Path, encoding: str | None) -> Table:
     files = [file.relative_to(folder) for file in folder.rglob("*") if file.is_file()]
     names = sorted(
         (file.as_posix() for file in files if not any(p.startswith((".", "__MACOSX")) for p in file.parts)),
-        key=_natural,
+        key=natural_order,
     )
     images, texts = (
         [name for name in names if name.lower().endswith(kind)] for kind in (IMAGE_SUFFIXES, _TEXT_SUFFIXES)
@@ -48,6 +48,6 @@ def read_folder(folder: Path, encoding: str | None) -> Table:
     return Table(pd.DataFrame(columns, pd.RangeIndex(1, len(chosen) + 1), dtype=TEXT), folder, "file", notes)
 
 
-def _natural(name: str) -> list[tuple[int, str]]:
+def natural_order(name: str) -> list[tuple[int, str]]:
     """Sorts 2.jpg before 10.jpg."""
     return [(len(part) * (at % 2), part) for at, part in enumerate(re.split(r"([0-9]+)", name))]

@@ -36,6 +36,8 @@ def items_of(table: Table, roles: Roles, options: Options) -> Any:
 
     Several text columns, such as a subject and a body, are joined into one text.
     """
+    if (learned := columns_of(roles, *LEARNED_FROM)) == columns_of(roles, "vector") and len(learned) == 1:
+        return vectors_of(table, table.column(learned[0]))
     parts: dict[str, Any] = {}
     numbers = [table.column(name) for name in columns_of(roles, "number")]
     if texts := columns_of(roles, "text"):
@@ -62,6 +64,8 @@ def items_of(table: Table, roles: Roles, options: Options) -> Any:
 def vectors_of(table: Table, name: str) -> np.ndarray:
     """A column of lists of numbers, as (rows, width)."""
     cells = table.frame[name].tolist()
+    if {getattr(cell, "shape", None) for cell in cells} == {getattr(cells[0], "shape", ())}:  # rows of a Parquet matrix
+        return np.array(cells, dtype=np.float32)
     sizes = [
         len(cell) if isinstance(cell, list) and not any(isinstance(x, str) for x in cell[:1]) else 0 for cell in cells
     ]

@@ -11,6 +11,7 @@ from itertools import chain
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 
@@ -77,13 +78,15 @@ def name_key(name: str) -> str:
 
 def holds_lists(column: pd.Series) -> bool:
     """Whether the cells are lists, as in JSON and Parquet files."""
-    return column.dtype == object and isinstance(next(iter(column.dropna()), None), list)
+    return column.dtype == object and isinstance(next(iter(column.dropna()), None), list | np.ndarray)
 
 
 def as_text(value: Any) -> str:
     """One cell as a person would type it."""
     if isinstance(value, str):
         return value
+    if isinstance(value, np.ndarray):
+        value = value.tolist()
     if isinstance(value, list | dict):
         return json.dumps(value, ensure_ascii=False, default=str)
     if pd.isna(value):

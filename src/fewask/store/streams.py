@@ -86,7 +86,9 @@ class Stream:
 
     def relocate(self, folder: Path) -> int | None:
         """Read those of the user's files that are in this folder from there. Gives how many, or `None` of none."""
-        rows = self._database.run("SELECT start, data FROM blocks WHERE stream = ? AND typeof(data) = 'text'", self._name)
+        rows = self._database.run(
+            "SELECT start, data FROM blocks WHERE stream = ? AND typeof(data) = 'text'", self._name
+        )
         files = {start: Outside.from_json(data, self._database.home) for start, data in rows}
         users = {start: replace(file, path=folder / file.path.name) for start, file in files.items() if file.stamp}
         found = {start: file.verified() for start, file in users.items() if file.path.is_file()}

@@ -65,11 +65,13 @@ def take_in(
     prior: str | None = None,
     like: Mapping[str, Any] | None = None,
     with_labels: bool = True,
+    table: Table | None = None,
 ) -> Intake:
     """Read items for a new project or, given its `SOURCE` record as `like`, for one that exists.
 
     prior: the name of the columns of the user's own probabilities, with `{}` in place of the label.
     with_labels: whether the labels and ids in the file matter.
+    table: some rows of the file, already read, to take in place of all.
     """
     vectors = None if embeddings is None else read_array(embeddings)
     source: dict[str, Any] = {"file": str(path.resolve()), "prior": prior or (like or {}).get("prior")}
@@ -80,9 +82,10 @@ def take_in(
     if is_research_file(path, options):
         return replace(_research_file(path, labels, options, source, like), embeddings=vectors)
 
-    new = _from_table(
-        path, labels, replace(options, empty=options.empty or "unknown"), tool, source, like or {}, with_labels
-    )
+    options, like = replace(options, empty=options.empty or "unknown"), like or {}
+    expect = [*like.get("roles", ())] or expected_columns(options)
+    table, tasks = _table(path, labels, options, tool, expect) if table is None else (table, [])
+    new = _from_table(table, tasks, labels, options, source, like, with_labels)
     if prior is not None and (new.prior is None or "{}" not in prior):
         raise FewaskError(
             f"{path} has no column for the prior {prior!r}. Write {{}} for the label, as in 'score_{{}}'."
@@ -91,19 +94,18 @@ def take_in(
 
 
 def _from_table(
-    path: Path,
+    table: Table,
+    tasks: list[tuple[int, Task]],
     spec: LabelSpec,
     options: Options,
-    tool: str | None,
     source: dict[str, Any],
     like: Mapping[str, Any],
     with_labels: bool,
 ) -> Intake:
     earlier = {name: Role(kind) for name, kind in like.get("roles", {}).items()}
-    table, tasks = _table(path, spec, options, tool, [*earlier] or expected_columns(options))
     if tasks:
         spec, options = (
-            _labels_in(tasks, path) if spec is None else spec,
+            _labels_in(tasks, table.path) if spec is None else spec,
             replace(options, id=options.id or table.find(ITEM_ID)),
         )
     labels, options, _ = choose_labels(table, spec, options)

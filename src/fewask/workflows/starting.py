@@ -11,10 +11,12 @@ from fewask.core.errors import FewaskError
 from fewask.formats.label_lists import LabelSpec
 from fewask.formats.layout import Options
 from fewask.formats.roles import columns_of
+from fewask.formats.shards import find_shards
 from fewask.project import Project
 from fewask.store.database import check_free
 from fewask.workflows.ballots import Said, task_answers
 from fewask.workflows.intake import SOURCE, Intake, take_in
+from fewask.workflows.large_pools import add_large, start_large
 from fewask.workflows.telling import record
 
 AUDIT = 0.1
@@ -32,11 +34,15 @@ def start_project(
 ) -> tuple[Project, Intake]:
     """A new project at `path` from a table, a folder, a research file or another tool's export; and how that was read.
 
+    data: also a folder of Parquet or .npy shards. Those, and a large such file, stay out of the project's file.
     embeddings: a .npy file with a row an item. prior: columns of probabilities, such as `score_{}`.
     settings: the fields of `Options`, and `Project`'s own such as `cost`, `encoder` and `seed`.
     """
     check_free(Path(path))
     options = Options(**{field.name: settings.pop(field.name) for field in fields(Options) if field.name in settings})
+    if shards := [] if format else find_shards(Path(data)):
+        settings = {"audit": AUDIT} | settings
+        return start_large(Path(path), Path(data), shards, labels, options, _path(embeddings), prior, **settings)
     new = take_in(Path(data), labels, options, tool=format, embeddings=_path(embeddings), prior=prior)
     said = _task_answers(new, options, range(len(new.labels)), 0)
     text = columns_of(new.roles, "text")[:1] if isinstance(new.items, pd.DataFrame) else []
@@ -62,6 +68,8 @@ def add_items(
 ) -> tuple[range, Intake]:
     """Add the items in a file like the project's first. Gives their positions, and how the file was read."""
     chosen = Options(**options)
+    if shards := [] if format else find_shards(Path(data)):
+        return add_large(project, Path(data), shards, chosen, _path(embeddings), source_of(project))
     new = take_in(
         Path(data), project.labels, chosen, tool=format, embeddings=_path(embeddings), like=source_of(project)
     )
