@@ -268,7 +268,7 @@ def main():
     for run, part in parts.items():
         part.set_defaults(run=run)
     parts[speed].add_argument("--items", type=int, default=100_000)
-    parts[speed].add_argument("--presses", type=int, default=300)
+    parts[speed].add_argument("--presses", type=int, default=200)
     parts[speed].add_argument("--pause", type=float, default=0.1, help="seconds between two key presses")
     parts[speed].add_argument("--people", type=int, default=20)
     parts[speed].add_argument("--each", type=int, default=50, help="answers by each of those people")

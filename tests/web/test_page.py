@@ -181,6 +181,8 @@ def test_a_taxonomy_as_a_tree(start, visit):
         np.testing.assert_equal(project.known([first, second, third, fourth]), expected)
         assert answer(page, "Enter") == (third, ["Partial", "Delivery", "Late", "low", "high"])
         expect(page.get_by_role("heading", name="Nothing is left to ask")).to_be_visible()
+        project.close()
+    assert server.process.returncode == 0 and list(project.path.parent.iterdir()) == [project.path]
 
 
 def test_no_answer_is_lost_or_doubled_when_the_server_or_the_network_drops(start, visit):

@@ -213,6 +213,9 @@ def test_filters_by_answer_and_by_prediction(client, project):
     assert found(client, among="no", label=1) == list(range(18, -1, -2))
     assert found(client, among="mine", by="ann") == list(range(19, -1, -1))
     assert found(client, among="mine", by="bob") == found(client, among="skipped") == []
+    project.tell(0, {"late": None}, "cy")
+    project.tell(58, {"late": None, "money": None}, "cy")
+    assert found(client, among="skipped") == [58] and found(client, among="skipped", label=1) == []
     guessed = found(client, among="predicted", label=1)
     assert guessed and all(item >= 20 and item % 2 for item in guessed)
     assert set(found(client, label=1)) > set(range(1, 20, 2))

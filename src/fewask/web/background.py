@@ -65,7 +65,7 @@ class Background:
 
     def _refilled(self, future: Future[Any]) -> None:
         error = future.exception()
-        self.problem = error and str(error)
+        self.problem = str(error) if error else None
         with self._lock:
             self.refilling, self._retry_at = False, time.monotonic() + RETRY_SECONDS * bool(error)
         if not error and (cards := future.result()):

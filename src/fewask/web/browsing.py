@@ -101,8 +101,11 @@ def _candidates(answers: Answers, by: str, among: Among, place: int | None) -> A
         return np.arange(answers.size)
     items, signs = answers.items[::-1], answers.values[::-1, slice(None) if place is None else [place]]
     if among == "skipped":
-        rows = [i for i, labels in answers.skipped.items() if place is None or place in labels]
-        return np.array([i for i in rows[::-1] if (answers.signs(i)[list(answers.skipped[i])] == UNKNOWN).any()], int)
+        skips = [
+            (item, label) for item, labels in answers.skipped.items() for label in labels if place in (None, label)
+        ]
+        rows, places = np.array(skips[::-1], np.int64).reshape(-1, 2).T
+        return np.array([*dict.fromkeys(rows[answers.signs(rows)[np.arange(len(rows)), places] == UNKNOWN])], np.int64)
     items = items[{"yes": signs == YES, "no": signs == NO}.get(among, signs != UNKNOWN).any(axis=1)]
     return items[[(by or None) in answers.votes(item) for item in items.tolist()]] if among == "mine" else items
 

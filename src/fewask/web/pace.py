@@ -67,7 +67,8 @@ def follow_pace(project: Project) -> None:
 
 def _timed(answers: Answers) -> list[tuple[Turn, bool]]:
     """The latest timed turns that stand, each with whether its person had to read a new item for it."""
-    timed, last = [], {}
+    timed: list[tuple[Turn, bool]] = []
+    last: dict[str | None, int] = {}
     for position in range(max(0, answers.position - LOOK_BACK), answers.position):
         turn = answers.log[position]
         decided = any(value is not None for value in turn.values.values())

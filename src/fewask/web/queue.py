@@ -301,7 +301,7 @@ class _Table:
     def _open(self, ticket: Ticket, by: str, answers: Answers) -> list[int]:
         signs = answers.signs(np.array([ticket["item"]]))[0].tolist()
         mine = answers.votes(ticket["item"]).get(by or None, {}) if ticket["again"] else {}
-        again = {id for id in ticket["again"] if id in self.places and self.places[id] not in mine}
+        again = {id for id in ticket["again"] if self.places[id] not in mine}
         return [id for id in ticket["labels"] if signs[self.places[id]] == UNKNOWN or id in again]
 
     def _follow_edit(self, unusable: set[int]) -> None:
@@ -309,5 +309,6 @@ class _Table:
         for place in (self.state["waiting"], *(hand["tickets"] for hand in self.state["hands"].values())):
             for ticket in place:
                 ticket["labels"] = [id for id in ticket["labels"] if id in self.places]
+                ticket["again"] = [id for id in ticket["again"] if id in self.places]
             place[:] = [ticket for ticket in place if ticket["labels"] and ticket["item"] not in unusable]
         self.state["revision"] = self.revision

@@ -106,7 +106,7 @@ function byLabel({ by_label, items, model_answers, answers, quality }) {
 
 function people({ people: turns, paces, cost, measured, agreement }) {
   const names = Object.keys(turns);
-  const compared = new Map(agreement?.people.map((person) => [person.name, person]));
+  const compared = new Map(agreement?.people.map((person) => [person.name ?? "", person]));
   const seconds = (by, part) => numeric(Object.hasOwn(paces, by) ? `${paces[by][part]} s` : "–");
   const share = (value) => numeric(typeof value === "number" ? percent(value) : "–");
   const row = (by) =>
