@@ -14,10 +14,10 @@ from fewask.learners.bayesian.evidence import SURE, evidence, unexplained
 from fewask.learners.bayesian.keywords import KEYWORDS, eligible, fitted_keywords
 from fewask.learners.bayesian.model import BayesianModel
 from fewask.learners.bayesian.posterior import Posterior
-from fewask.learners.bayesian.prior import Prior, Tuning, starting_mix
+from fewask.learners.bayesian.prior import RATE_VARIANCE, Prior, Tuning, starting_mix
 from fewask.learners.bayesian.shortlist import Search, seeds, unsure_items
 from fewask.learners.bayesian.sites import Sites, packed, unpacked
-from fewask.learners.bayesian.tuning import COMPETITION, fitted_competition, fitted_mix, fitted_slip
+from fewask.learners.bayesian.tuning import COMPETITION, fitted_competition, fitted_mix, fitted_rates, fitted_slip
 from fewask.learners.bayesian.workspace import Workspace
 
 WHOLE_POOL = 4096
@@ -28,6 +28,8 @@ GROWTH = 1.2
 ALWAYS_SWEPT = 128
 """A label with more answers takes new ones into its tail, until that holds a tenth of all or this many."""
 WARM_SWEEPS, COLD_SWEEPS, COLD_STEPS = 3, 7, 6
+RATED = 30
+"""Until a label has this many answers, a surprise tells of its rate rather than of slips."""
 TUNING_ITEMS = 2000
 NONE = np.zeros(0, np.int64)
 
@@ -124,6 +126,10 @@ class BayesianLearner(Learner):
         """Tune, renew the shortlist, and refit every label."""
         rows, space, rng = answers.items, self.posterior.space, np.random.default_rng([self.seed, answers.position])
         sites = self._all_sites(rows, self._evidence(rows, answers.values, self._model), self.posterior.sites)
+        if self.tune:
+            level, rate_variance = fitted_rates(self.posterior, self.labels.depth == 0)
+            self.tuning = replace(self.tuning, level=level, rate_variance=rate_variance)
+            space.retune(self.tuning)
         del self.posterior  # its factors are the largest thing held
         posterior, self.tuning = self._tuned(space, sites, self.tuning, rng, cold=answers.count > 2 * self._count)
         if space.anchors < len(self.features):
@@ -179,7 +185,9 @@ class BayesianLearner(Learner):
             model = BayesianModel.of(self.labels, posterior, tuning)
             cells = model.left_out(posterior, items[sample_rows(len(items), TUNING_ITEMS, rng)])
             competition = self.compete * fitted_competition(cells.proba, cells.excess, cells.yes, tuning.slip)
-            slip = fitted_slip(competed(cells.proba, cells.excess, competition), cells.yes)
+            rated = np.array([len(one) >= RATED for one in sites])[cells.labels]
+            proba = competed(cells.proba, cells.excess, competition)
+            slip = min(fitted_slip(proba, cells.yes), fitted_slip(proba[rated], cells.yes[rated]))
             tuning = replace(tuning, competition=competition, slip=slip)
         return posterior, tuning
 
@@ -245,7 +253,9 @@ class BayesianLearner(Learner):
     @cached_property
     def _start(self) -> Tuning:
         mix, none = starting_mix(self._kernel.kinds, self.smooth), np.zeros((len(self.labels), KEYWORDS), np.float32)
-        return Tuning(mix, COMPETITION * self.compete, 0.0, none.astype(np.int64), none)
+        return Tuning(
+            mix, np.zeros(len(self.labels)), RATE_VARIANCE, COMPETITION * self.compete, 0.0, none.astype(np.int64), none
+        )
 
     @cached_property
     def _prior(self) -> Prior:

@@ -17,10 +17,12 @@ from fewask.learners.base import Model
 from fewask.learners.bayesian.competition import competed, crowding
 from fewask.learners.bayesian.keywords import columns_of, presence
 from fewask.learners.bayesian.posterior import Posterior
-from fewask.learners.bayesian.prior import HINT_VARIANCE, RATE_VARIANCE, Prior, Tuning
+from fewask.learners.bayesian.prior import HINT_VARIANCE, Prior, Tuning
 from fewask.learners.bayesian.propagation import probit
 
 THRESHOLDS = (0.1, 0.5)
+MOST_YESES = 1.3
+"""As a multiple of the number expected. A model that knows nothing would otherwise do best by saying yes to all."""
 _TENSORS = ("rows", "starts", "weights", "hint_weights", "keyword_weights", "mean", "variance")
 
 
@@ -111,7 +113,8 @@ class BayesianModel(Model):
         ).ravel()
         steps = np.minimum(proba * 500, 499).astype(np.intp)
         taken, hits = (np.bincount(steps, weights, 500)[::-1].cumsum()[::-1] for weights in (None, proba))
-        return float(np.clip(np.argmax(hits / (taken + hits[0] + 1e-9)) / 500, *THRESHOLDS))
+        f1 = np.where(taken <= MOST_YESES * hits[0], hits / (taken + hits[0] + 1e-9), -1)
+        return float(np.clip(np.argmax(f1) / 500, *THRESHOLDS))
 
     def state(self) -> State:
         basis, rows = self._basis
@@ -148,9 +151,9 @@ class BayesianModel(Model):
 
     def _latent(self, features: Features, rows: Array) -> tuple[Tensor, Tensor]:
         (basis, at), (points, plain) = self._basis, self.kernel.locate(features, rows)
-        mean = self.prior.base[:, None].repeat(1, len(rows))
+        mean = (self.prior.base + self.weights.new_tensor(self.tuning.level))[:, None].repeat(1, len(rows))
         if len(basis):
-            across = self.kernel(basis, points, self.tuning.mix.tolist()).add_(RATE_VARIANCE)
+            across = self.kernel(basis, points, self.tuning.mix.tolist()).add_(self.tuning.rate_variance)
             mean += embedding_bag(at, across, self.starts, mode="sum", per_sample_weights=self.weights)
         if (hints := self.prior.hints(features, rows, plain)) is not None:
             mean += self.hint_weights[:, None] * hints

@@ -37,6 +37,8 @@ class Posterior:
         self.weights = [tables.new_zeros(0)] * len(sites)
         self.left_out = list(self.weights)
         """For each label, `Solution.left_out` of its swept sites."""
+        self.constant = tables.new_zeros(2, len(sites))
+        """For each label, the slope and the curvature of its log evidence along a shift of its prior mean."""
         self.moves, self.sweeps = np.zeros((2, len(sites)), np.int64)
         """For each label, how often its posterior has moved, and how often by a sweep."""
         self._factors: OrderedDict[int, Tensor] = OrderedDict()
@@ -101,6 +103,7 @@ class Posterior:
             explained = solution.root @ across
             self._hold(label, explained, solution.root)
             self.basis[label], self.weights[label] = rows, solution.weights.clone()
+            self.constant[:, label] = torch.stack([solution.weights.sum(), solution.root.sum(dim=1).square().sum()])
             self.mean[label] = self.swept_mean[label] = space.mean(label) + solution.weights @ across
             variance = (space.variance(label) - explained.square_().sum(dim=0)).clamp_(min=1e-4)
             self.variance[label] = self.swept_variance[label] = variance

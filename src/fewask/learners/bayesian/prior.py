@@ -35,6 +35,9 @@ class Tuning:
 
     mix: Array
     """The variance of each of the kernel's parts."""
+    level: Array
+    """(labels,): what is added to each label's base. The roots share one value, and all others another."""
+    rate_variance: float
     competition: float
     slip: float
     """The chance that an answer is the opposite of the truth."""

@@ -1,10 +1,13 @@
 """Fitting the settings that the answers choose: the kernel's mix, the competition between labels and the share of slips."""
 
+from typing import Any
+
 import numpy as np
 import torch
 from torch import Tensor
 
 from fewask.core.arrays import Array
+from fewask.learners.bayesian.posterior import Posterior
 from fewask.learners.bayesian.prior import RATE_VARIANCE
 from fewask.learners.bayesian.propagation import propagate
 from fewask.learners.bayesian.sites import Sites
@@ -15,6 +18,8 @@ MIX_ANSWERS, MIX_WORK = 512, 1.5e9
 LEAST_ANSWERS, ANSWERS_A_GROWTH = 24, 100
 MIX_PRIOR = 4.0
 """The starting mix counts for as much as this many well-determined directions."""
+LEVEL_DOUBT, RATE_PRIOR = 1.0, 5.0
+"""The prior deviation of the level, and how many labels the starting variance of the rates counts for."""
 COMPETITION, COMPETITION_DOUBT, MOST_COMPETITION = 0.6, 0.3, 2.0
 SLIPS = (0.0, 0.03, 0.06, 0.1, 0.15, 0.2)
 SLIP_PENALTY = 4.0
@@ -39,7 +44,12 @@ def fitted_mix(space: Workspace, sites: list[Sites], start: Array, steps: int, r
             rows = torch.as_tensor(space.find(one.items[kept]), device=space.device)
             evidence, tau, nu = (space.mix.new_tensor(part[kept]) for part in (one.evidence, one.tau, one.nu))
             own = space.own_features(label)[:, rows]
-            fixed = space.parts(rows), own.T @ own + RATE_VARIANCE, space.mean(label, rows), evidence * space.trust
+            fixed = (
+                space.parts(rows),
+                own.T @ own + space.tuning.rate_variance,
+                space.mean(label, rows),
+                evidence * space.trust,
+            )
             cases.append([*fixed, tau, nu])
             work += max(len(rows), 250) ** 3
     mix, prior = space.mix.clone(), space.mix.new_tensor(start)
@@ -52,11 +62,27 @@ def fitted_mix(space: Workspace, sites: list[Sites], start: Array, steps: int, r
             case[-2:] = found.tau, found.nu
             used += mix * (parts @ found.weights @ found.weights)
             allowed += mix * (parts.flatten(1) @ (found.root.T @ found.root).flatten())
-        stride = 2 - MIX_PRIOR / allowed  # the sites lag behind the mix, so the answers' pull is understated
-        mix *= (used / allowed).pow(stride).clamp(0.4, 4)
+        mix *= _step(used, allowed, MIX_PRIOR)
         mix = mix.maximum(prior / 50)
         mix *= mix.sum().clamp(prior.sum(), prior.sum() * most) / mix.sum()
     return mix.cpu().numpy().astype(np.float64)
+
+
+def fitted_rates(posterior: Posterior, roots: Array) -> tuple[Array, float]:
+    """One step for the labels' shared `level`, and for the variance of their own rates around it.
+
+    Neither falls below its start: the first answers are nearly all noes, and would hide the common labels for long.
+    """
+    tuning, pull, precision = posterior.space.tuning, *posterior.constant.cpu().numpy().copy()
+    level, variance = tuning.level.copy(), tuning.rate_variance
+    for group in (roots, ~roots):
+        step = (pull[group].sum() - level[group] / LEVEL_DOUBT**2) / (precision[group].sum() + LEVEL_DOUBT**-2)
+        level[group] += step
+        pull[group] -= precision[group] * step
+    used = variance * np.square(pull).sum() + RATE_PRIOR * RATE_VARIANCE / variance
+    return level.clip(0), float(
+        max(RATE_VARIANCE, variance * _step(used, variance * precision.sum() + RATE_PRIOR, RATE_PRIOR))
+    )
 
 
 def fitted_competition(left_out: Tensor, excess: Tensor, yes: Tensor, slip: float) -> float:
@@ -77,3 +103,8 @@ def fitted_slip(left_out: Tensor, yes: Tensor) -> float:
     right, slips = torch.where(yes, left_out, 1 - left_out), left_out.new_tensor(SLIPS)[:, None]
     fit = (slips + (1 - 2 * slips) * right).clamp(min=1e-6).log().sum(dim=1) - SLIP_PENALTY * (slips[:, 0] > 0)
     return SLIPS[int(fit.argmax())]
+
+
+def _step(used: Any, allowed: Any, prior: float) -> Any:
+    """The factor for a variance. The sites lag behind it, so the answers' share of the pull is taken twice."""
+    return ((used / allowed) ** (2 - prior / allowed)).clip(0.4, 4)

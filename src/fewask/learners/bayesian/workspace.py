@@ -11,7 +11,7 @@ from fewask.core.arrays import Array, blocks
 from fewask.features.kernel import Kernel, Points
 from fewask.features.views import Features
 from fewask.learners.bayesian.keywords import columns_of, presence
-from fewask.learners.bayesian.prior import HINT_VARIANCE, RATE_VARIANCE, Prior, Tuning
+from fewask.learners.bayesian.prior import HINT_VARIANCE, Prior, Tuning
 
 
 class Workspace:
@@ -36,10 +36,13 @@ class Workspace:
         self._working, self.mix = self.points, prior.base[:0]
 
     def retune(self, tuning: Tuning) -> None:
-        self.tuning, self._keywords = tuning, None
+        self.tuning, self._keywords, self.base = tuning, None, self.prior.base + self.mix.new_tensor(tuning.level)
         if self.mix.tolist() != (mix := self.mix.new_tensor(tuning.mix)).tolist():
-            self.mix = mix
+            self.mix, self._constant = mix, tuning.rate_variance
             self.gram = self._shared(self._working, self._working)
+        elif self._constant != tuning.rate_variance:
+            self.gram += tuning.rate_variance - self._constant
+            self._constant = tuning.rate_variance
 
     @property
     def trust(self) -> float:
@@ -75,13 +78,13 @@ class Workspace:
     def mean(self, label: int, rows: Tensor | None = None) -> Tensor:
         """The label's prior mean at these rows, by default over the working set."""
         if self.hints is None:
-            return self.prior.base[label].expand(self.size if rows is None else len(rows))
-        return self.prior.base[label] + self.hints[label, slice(self.size) if rows is None else rows]
+            return self.base[label].expand(self.size if rows is None else len(rows))
+        return self.base[label] + self.hints[label, slice(self.size) if rows is None else rows]
 
     def blank(self, labels: list[int]) -> tuple[Tensor, Tensor]:
         """The mean and variance (labels, working set) of labels with no answer, and so no keyword."""
         hints = self.working_hints(labels)
-        return self.prior.base[labels, None] + hints, self.gram.diagonal() + HINT_VARIANCE * hints.square()
+        return self.base[labels, None] + hints, self.gram.diagonal() + HINT_VARIANCE * hints.square()
 
     def working_hints(self, labels: Any) -> Tensor:
         return self.mix.new_zeros(len(labels), self.size) if self.hints is None else self.hints[labels, : self.size]
@@ -119,7 +122,7 @@ class Workspace:
         return torch.stack([part[rows[:, None], rows] for part in self.kernel.parts(*[self.kernel.anchors] * 2)])
 
     def _shared(self, a: Points, b: Points) -> Tensor:
-        return self.kernel(a, b, self.mix.tolist()).add_(RATE_VARIANCE)
+        return self.kernel(a, b, self.mix.tolist()).add_(self._constant)
 
     def _held(self, rows: Tensor) -> bool:
         return len(self.items) == self.size or not len(rows) or int(rows.max()) < self.size
