@@ -18,6 +18,8 @@ from fewask.features.views import Features, View
 SAMPLE_CELLS, LEAST_SAMPLE = 2_000_000, 4_000
 """Scales are measured on a sample of about this many cells, and at least this many rows."""
 SPARSE_SHARE = 0.2
+LENGTH_POWER = 0.7
+"""A row of counts is divided by this power of its length, so that a long one stays somewhat longer."""
 
 
 @dataclass(frozen=True)
@@ -41,10 +43,11 @@ class TableFeaturizer:
         sample = table[sample_rows(count, most, np.random.default_rng(seed))]
         owners = column_owners(plan) if plan else np.arange(width)
         if _is_counts(sample) and len(set(owners)) == width:
-            users = np.bincount(_filled_counts(sample).indices, minlength=width)
+            counts = _filled_counts(sample)
+            users = np.bincount(counts.indices, minlength=width)
             # A column that one or two items use can teach little about any other, however rare it is.
             rarity = np.sqrt(np.log((1 + sample.shape[0]) / (1 + users)) + 1) * (users + 0.1) / (users + 2)
-            return cls(plan, None, rarity.astype(np.float32))
+            return cls(plan, None, (rarity / (_weighted(counts, rarity)[1].mean() or 1)).astype(np.float32))
         return cls(plan, NormalScores.fit(_dense(sample), owners), np.ones(width, np.float32))
 
     def transform(self, items: Any) -> Features:
@@ -70,10 +73,16 @@ class TableFeaturizer:
         return cls(json.loads(str(state["plan"])), scores, state["rarity"])
 
     def _tfidf(self, counts: sparse.csr_array) -> sparse.csr_array:
-        values = np.sign(counts.data) * np.log1p(np.abs(counts.data)) * self.rarity[counts.indices]
-        rows = np.repeat(np.arange(counts.shape[0]), np.diff(counts.indptr))
-        values = values / np.sqrt(np.bincount(rows, values**2)).clip(1e-30)[rows]
+        values, lengths = _weighted(counts, self.rarity)
+        values /= np.repeat(lengths.clip(1e-30) ** LENGTH_POWER, np.diff(counts.indptr))
         return sparse.csr_array((values.astype(np.float32), counts.indices, counts.indptr), counts.shape)
+
+
+def _weighted(counts: sparse.csr_array, rarity: Array) -> tuple[Array, Array]:
+    """The stored values as TF-IDF, and each row's length."""
+    values = np.sign(counts.data) * np.log1p(np.abs(counts.data), dtype=np.float64) * rarity[counts.indices]
+    rows = np.repeat(np.arange(counts.shape[0]), np.diff(counts.indptr))
+    return values, np.sqrt(np.bincount(rows, values**2, counts.shape[0]))
 
 
 def _dense(block: Any) -> Array:

@@ -1,7 +1,8 @@
 """What every learner and every fitted model can do."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
+from types import MappingProxyType
 from typing import Any, ClassVar
 
 import numpy as np
@@ -55,6 +56,9 @@ class Learner(ABC):
 
     offers: ClassVar[frozenset[str]] = frozenset()
     """What it can do beyond probabilities, for strategies to name in their `needs`."""
+
+    notes: Mapping[str, Array] = MappingProxyType({})
+    """The strategy's memory, for a learner that trains in the strategy's stages."""
 
     def start(self, features: Features | None, labels: Labels, seed: int, device: torch.device) -> None:
         """Called once, before anything else. `features` is `None` where only `load` will follow."""

@@ -12,7 +12,7 @@ from fewask.learners.bayesian.prior import HINT_VARIANCE
 from fewask.learners.bayesian.propagation import probit
 from fewask.measures.gain import information, prior_reach, priority_sample, reach, stakes
 
-REFERENCES = 128
+REFERENCES = 256
 
 
 class Worth:

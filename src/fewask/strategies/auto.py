@@ -17,9 +17,9 @@ from fewask.strategies.strategy import Strategy
 
 LABELS = (16, 128)
 """A batch is drawn from the labels with the most to gain, about one a question. The others wait for a later round."""
-CELL_CANDIDATES, ITEM_CANDIDATES = (24, 96), (128, 384)
-"""How many rows a label gets an exact gain for: as many as `WORK` allows, within these bounds."""
-WORK = 3e8
+CELL_CANDIDATES, ITEM_CANDIDATES = (24, 256), (128, 384)
+"""How many rows of a label get an exact gain. It is most while answers are few, and each counts the most."""
+CANDIDATES_BY_ANSWERS, CANDIDATE_CELLS = 12_000, 4e7
 MOST_PENDING = 200
 STANDS_OUT, FIRST_TRIES = 6.0, 5
 FIRST_EXAMPLE = "This label has no example yet, and this item may be one."
@@ -74,8 +74,9 @@ def _from_working_set(round: Round, posterior: Posterior, worth: Worth) -> None:
     most = min(round.size(by_item), int(batch.left // batch.cost.of(1)) + 1)
     chosen = _promising_labels(worth, is_open, LABELS[1] if by_item else int(np.clip(0.8 * most, *LABELS)))
     outlook = Outlook(posterior, worth, chosen, round.answers.signs(items), is_open)
-    work = space.size * sum(len(posterior.basis[label]) + 32 for label in chosen)
-    count = min(space.size, int(np.clip(WORK / work, *(ITEM_CANDIDATES if by_item else CELL_CANDIDATES))))
+    answered = np.mean([len(posterior.sites[label]) for label in chosen])
+    count = min(CANDIDATES_BY_ANSWERS * (1 + 3 * by_item) / (1 + answered), CANDIDATE_CELLS / space.size / len(chosen))
+    count = min(space.size, int(np.clip(count, *(ITEM_CANDIDATES if by_item else CELL_CANDIDATES))))
     if by_item:  # the same items for every label, and not all from one dense spot
         spread = worth.draws[round.answers.position % space.size :][: space.size] ** 0.15
         rows = (outlook.own.sum(dim=0) / spread).topk(count).indices.expand(len(chosen), -1)

@@ -57,6 +57,7 @@ class BayesianLearner(Learner):
         self._saved: State = {}
         self._model: BayesianModel | None = None
         self._search: Search | None = None
+        self._position, self._say = 0, np.zeros(0)
 
     def fit(self, rows: Array, truth: Array) -> BayesianModel:
         posterior, tuning = self._fitted(rows, np.nan_to_num(truth * 2 - 1).astype(np.int8))

@@ -143,7 +143,7 @@ class BayesianModel(Model):
         if held.any():
             order = np.argsort(self.working)
             at = order[np.searchsorted(self.working, rows[held], sorter=order)]
-            proba[:, held] = _probability(self.mean[:, at], self.variance[:, at])
+            proba[:, np.flatnonzero(held)] = _probability(self.mean[:, at], self.variance[:, at])
         if (others := np.flatnonzero(~held)).size:
             for part in blocks(len(others), 2 * max(len(self._basis[0]), len(self.kernel.anchors))):
                 proba[:, others[part]] = _probability(*self._latent(features, rows[others[part]]))

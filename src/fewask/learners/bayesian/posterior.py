@@ -84,10 +84,10 @@ class Posterior:
 
         for label, span in spans.items():
             if len(span) > MOST_BASIS:
-                rows, *given = self._given(label, span)
+                rows, mean, evidence, tau, nu = self._given(label, span)
                 basis = torch.as_tensor(self.sites[label].basis(span), device=space.device)
                 parts = [space.covariance(label, rows[basis], rows[part]) for part in blocks(len(rows), len(basis))]
-                solution = propagate_projected(torch.cat(parts, dim=1), basis, *given, sweeps)
+                solution = propagate_projected(torch.cat(parts, dim=1), basis, mean, evidence, tau, nu, sweeps)
                 self._keep(label, span, solution.tau, solution.nu)
                 yield label, rows[basis], solution
         yield from self._propagate({k: span for k, span in spans.items() if len(span) <= MOST_BASIS}, prior, sweeps)

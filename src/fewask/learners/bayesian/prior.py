@@ -16,7 +16,7 @@ from fewask.features.views import Features
 KERNEL_VARIANCE, RATE_VARIANCE, HINT_VARIANCE = 8.0, 1.5, 0.25
 LATENT_SCALE = (1 + KERNEL_VARIANCE + RATE_VARIANCE) ** 0.5
 LABELS_AN_ITEM = 2.0
-STRAIGHT_SHARE = 0.25
+STRAIGHT_SHARE = 0.2
 ECHO_SHARE, ECHO_FROM, ECHO_RIDGE = 0.5, 1.5, 10.0
 
 
@@ -50,8 +50,8 @@ class Tuning:
 
     @classmethod
     def from_state(cls, state: State) -> Self:
-        values: list[Any] = [state[f"tuning.{name}"] for name in cls.__dataclass_fields__]
-        return cls(*(value if value.ndim else float(value) for value in values))
+        values: list[Any] = [state[f"tuning.{name}"][()] for name in cls.__dataclass_fields__]
+        return cls(*values)
 
 
 @dataclass(frozen=True)

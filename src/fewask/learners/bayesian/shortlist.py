@@ -46,7 +46,8 @@ class Search:
         self._future: Future[Array] | None = None
 
     def begin(self) -> "Search":
-        self._future = future = Future()
+        future: Future[Array] = Future()
+        self._future = future
 
         def work() -> None:
             try:
@@ -102,8 +103,8 @@ class _Best:
 
     def offer(self, items: Array, scores: Array) -> None:
         items = np.vstack([self.items, np.broadcast_to(items.reshape(len(items), -1), scores.shape)])
-        scores, top = torch.as_tensor(np.vstack([self.scores, scores])).topk(min(self.count, len(items)), dim=0)
-        self.items, self.scores = np.take_along_axis(items, top.numpy(), 0), scores.numpy()
+        best, top = torch.as_tensor(np.vstack([self.scores, scores])).topk(min(self.count, len(items)), dim=0)
+        self.items, self.scores = np.take_along_axis(items, top.numpy(), 0), best.numpy()
 
     def in_turn(self, count: int, order: Array) -> Array:
         """`count` distinct items, with the columns taking turns in this order."""

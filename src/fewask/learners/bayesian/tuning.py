@@ -57,8 +57,8 @@ def fitted_mix(space: Workspace, sites: list[Sites], start: Array, steps: int, r
     for _ in range(steps if cases else 0):
         used, allowed = MIX_PRIOR * prior / mix, torch.full_like(mix, MIX_PRIOR)
         for case in cases:
-            parts, own, *given = case
-            found = propagate(torch.tensordot(mix, parts, 1) + own, *given, sweeps=2)
+            parts, common, mean, evidence, tau, nu = case
+            found = propagate(torch.tensordot(mix, parts, 1) + common, mean, evidence, tau, nu, sweeps=2)
             case[-2:] = found.tau, found.nu
             used += mix * (parts @ found.weights @ found.weights)
             allowed += mix * (parts.flatten(1) @ (found.root.T @ found.root).flatten())

@@ -1,10 +1,8 @@
 """The serial-parallel network as a project's learner."""
 
 import math
-from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
-from types import MappingProxyType
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -85,7 +83,6 @@ class NetworkLearner(WarmLearner[NetworkModel]):
     """
 
     offers = frozenset({"embedding"})
-    notes: Mapping[str, Array] = MappingProxyType({})
     _spent = 0.0
 
     def __init__(self, round_steps: int = 100, **options: Any) -> None:
