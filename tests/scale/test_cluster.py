@@ -144,23 +144,18 @@ def test_compare_gives_the_local_runs_and_keeps_them(client, numbers, tmp_path):
     assert len(list((tmp_path / "runs").iterdir())) == 4
 
 
-def test_a_worker_killed_in_the_middle_loses_no_work(client, numbers, tmp_path, small_blocks, monkeypatch):
+def test_a_worker_killed_in_the_middle_loses_no_work(client, numbers, tmp_path, small_blocks):
+    def die_while_writing():
+        from fewask.workflows import shard_folder
+
+        shard_folder.write_parquet = lambda _, file: (file.write(b"half"), os.kill(os.getpid(), signal.SIGKILL))
+
     project = taught(Project(numbers, LABELS))
     fewask.export(project, tmp_path / "local.parquet")
-    victim, first_done = min(client.run(os.getpid).values()), cluster._first_done
-    killed = []
-
-    def kill_then_wait(futures):
-        if not killed and any((tmp_path / "out").glob("part-*")):
-            killed.append(len(list((tmp_path / "out").glob("part-*"))))
-            os.kill(victim, signal.SIGKILL)
-        return first_done(futures)
-
-    monkeypatch.setattr(cluster, "_first_done", kill_then_wait)
+    client.run(die_while_writing, workers=[min(client.nthreads())])
     with use_cluster(client):
         fewask.export(project, f"{tmp_path}/out/")
-    assert killed[0] < 10
     assert len(client.nthreads()) == 1
-    pd.testing.assert_frame_equal(
-        pd.read_parquet(tmp_path / "out"), pd.read_parquet(tmp_path / "local.parquet"), atol=2e-4
-    )
+    assert len(list((tmp_path / "out").iterdir())) == 10 + 2
+    spread, local = (pd.read_parquet(tmp_path / name) for name in ("out", "local.parquet"))
+    pd.testing.assert_frame_equal(spread, local, atol=2e-4)

@@ -89,7 +89,7 @@ def test_a_changed_or_missing_file_is_refused_and_a_moved_one_found(mapped, numb
     (mapped / "x.npy").rename(tmp_path / "x.npy")
     with Project.open(mapped / "p") as project:
         assert project.summary()["answers"] == 80
-        with pytest.raises(FewaskError, match="missing.*relocate"):
+        with pytest.raises(FewaskError, match=r"missing.*relocate"):
             project.ask(5)
         project.pool.relocate(tmp_path)
         assert project.ask(5)
@@ -177,7 +177,7 @@ def test_a_second_init_goes_on_from_the_finished_shards(tmp_path, write_shards, 
     last = folder / "part-10.parquet"
     good = parquet.read_table(last)
     parquet.write_table(good.drop_columns("vector"), last)
-    with pytest.raises(FewaskError, match="part-10.parquet lacks the column 'vector'"):
+    with pytest.raises(FewaskError, match=r"part-10\.parquet lacks the column 'vector'"):
         fewask.start_project(tmp_path / "p", folder, LABELS)
     assert not (tmp_path / "p").exists()
     parquet.write_table(good, last)

@@ -125,7 +125,8 @@ def _first_done(futures: list[Any]) -> Any:
     from distributed import wait
 
     try:
-        return next(iter(wait(futures, timeout=1, return_when="FIRST_COMPLETED").done))
+        with futures[0].client.as_current():
+            return next(iter(wait(futures, timeout=1, return_when="FIRST_COMPLETED").done))
     except TimeoutError:
         return None
 

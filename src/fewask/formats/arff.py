@@ -11,7 +11,7 @@ from scipy import sparse
 
 from fewask.core.arrays import Array, Matrix
 from fewask.core.errors import FewaskError
-from fewask.formats.text import read_text, shown, split_lines
+from fewask.formats.text import read_text, shown
 from fewask.formats.tokens import Tokens, mask
 
 _QUOTED = r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\""""
@@ -54,7 +54,7 @@ class Arff:
 
 def read_arff(path: Path, encoding: str | None = None) -> Arff:
     """Parse a file. Sparse rows stay sparse."""
-    lines = split_lines(read_text(path, encoding), path)
+    lines = read_text(path, encoding).split("\n")
     relation, attributes, start = _header(lines, path)
     rows = Tokens.of_lines(lines[start:], path, start + 1)
     rows = rows.where(~mask(pc.or_(pc.equal(rows.text, ""), pc.starts_with(rows.text, "%"))))

@@ -19,7 +19,7 @@ from pyarrow import csv as arrow_csv
 
 from fewask.core import limits
 from fewask.core.errors import FewaskError
-from fewask.formats.grid import HEAD_ROWS, find_header, table_of
+from fewask.formats.grid import COLUMNS, HEAD_ROWS, find_header, table_of
 from fewask.formats.layout import Options
 from fewask.formats.table import TEXT, Table, as_texts, check_cells, from_arrow, name_key
 from fewask.formats.text import decode, encoding_notes, plain_newlines, read_bytes, suffix_of
@@ -48,6 +48,7 @@ def read_delimited(path: Path, options: Options, expect: Collection[str]) -> Tab
     head = list(islice(_rows(text, path, style), HEAD_ROWS))
     above, header = find_header(head, expect, options.header)
     width = len(header) or max(map(len, head), default=0)
+    limits.check_limit(f"Columns in {path}", width, COLUMNS)
     skipped = above + sum(cell.count("\n") for row in head[:above] for cell in row)
     cells = _even_cells(text, separator, skipped, width) if sound and width else []
     cells = cells or _cells(text, path, style, above, width)

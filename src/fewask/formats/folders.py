@@ -7,7 +7,7 @@ import pandas as pd
 
 from fewask.core.errors import FewaskError
 from fewask.formats.table import TEXT, Table
-from fewask.formats.text import read_text, split_lines
+from fewask.formats.text import read_text
 
 IMAGE_SUFFIXES = (".jpg", ".jpeg", ".png", ".webp", ".gif", ".bmp", ".tif", ".tiff", ".avif", ".heic")
 _TEXT_SUFFIXES = (".txt", ".md", ".text", ".rst")
@@ -15,7 +15,7 @@ _TEXT_SUFFIXES = (".txt", ".md", ".text", ".rst")
 
 def lines_table(text: str, path: Path) -> Table:
     """The column `text`, with a row for each line that is not blank."""
-    lines = {number: line for number, line in enumerate(split_lines(text, path), 1) if line.strip()}
+    lines = {number: line for number, line in enumerate(text.split("\n"), 1) if line.strip()}
     return Table(pd.DataFrame({"text": pd.Series(lines, dtype=TEXT)}), path, "line")
 
 

@@ -17,7 +17,7 @@ from fewask.formats.layout import Options
 from fewask.formats.mulan_xml import read_mulan_xml
 from fewask.formats.table import name_key
 from fewask.formats.tables import read_table
-from fewask.formats.text import read_text, shown, split_lines, suffix_of
+from fewask.formats.text import read_text, shown, suffix_of
 
 LabelSpec: TypeAlias = Labels | str | Path | int | Sequence[str] | Mapping[str, Any] | None
 
@@ -79,7 +79,7 @@ def _from_file(path: Path, encoding: str | None) -> Labels:
         elif suffix in (".yaml", ".yml"):
             tree.take_document(yaml.load(content, yaml.BaseLoader) or [])  # all text: a label `no` is not False
         else:
-            tree.take_lines(split_lines(content, path))
+            tree.take_lines(content.split("\n"))
         return tree.labels()
     except RecursionError:
         raise FewaskError(f"{path} is nested deeper than {limits.TAXONOMY_DEPTH} levels.") from None

@@ -15,7 +15,7 @@ from fewask.core.dataset import Dataset
 from fewask.core.errors import FewaskError
 from fewask.core.labels import Labels
 from fewask.formats.layout import FileDataset, Options, layout_of, listed_truth, with_names
-from fewask.formats.text import read_text, split_lines
+from fewask.formats.text import read_text
 from fewask.formats.tokens import Tokens, mask
 
 FEATURES = 100_000_000
@@ -76,7 +76,7 @@ def _label_matrix_beside(path: Path) -> Path:
 
 def _parse(path: Path, encoding: str | None) -> _Parsed:
     text = read_text(path, encoding).removesuffix("\n")
-    lines = split_lines(text, path)
+    lines = text.split("\n")
     head = re.fullmatch(r"\s*(\d{1,18})\s+(\d{1,18})(?:\s+(\d{1,18}))?\s*", lines[0])
     counts = [int(count) for count in head.groups() if count] if head else []
     rows = Tokens.of_lines(lines[bool(head) :], path, 1 + bool(head))

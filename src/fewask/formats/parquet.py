@@ -11,6 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import parquet
 
+from fewask.core import limits
 from fewask.core.errors import FewaskError
 from fewask.formats.table import TEXT, Table, from_arrow, typed_column
 
@@ -31,8 +32,16 @@ def opened_parquet(path: Path) -> Iterator[parquet.ParquetFile]:
 
 def read_parquet(path: Path) -> Table:
     with opened_parquet(path) as file:
+        size = sum(unpacked_bytes(file.metadata.row_group(number)) for number in range(file.num_row_groups))
+        limits.check_expansion(path, path.stat().st_size, size)
         stored = file.read()
     return table_of_arrow(stored, path)
+
+
+def unpacked_bytes(group: parquet.RowGroupMetaData) -> int:
+    """A column of few distinct values takes far less in the file than in memory, so each value counts for 4."""
+    columns = map(group.column, range(group.num_columns))
+    return sum(max(column.total_uncompressed_size, 4 * column.num_values) for column in columns)
 
 
 def table_of_arrow(stored: pa.Table, path: Path, above: int = 0) -> Table:

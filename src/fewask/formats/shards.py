@@ -6,14 +6,13 @@ from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
-from pyarrow import parquet
 
 from fewask.core import limits
 from fewask.core.arrays import Array
 from fewask.core.errors import FewaskError
 from fewask.formats.arrays import read_array
 from fewask.formats.folders import natural_order
-from fewask.formats.parquet import opened_parquet, table_of_arrow
+from fewask.formats.parquet import opened_parquet, table_of_arrow, unpacked_bytes
 from fewask.formats.table import Table
 
 SUFFIXES = (".parquet", ".pq", ".npy")
@@ -100,15 +99,12 @@ def _shards_of(path: Path) -> Iterator[Shard]:
         return
     with opened_parquet(path) as file:
         about = file.metadata
+    whole = sum(unpacked_bytes(about.row_group(number)) for number in range(about.num_row_groups))
+    most = max(limits.HARMLESS_BYTES, limits.EXPANSION * path.stat().st_size)
+    limits.check_limit(f"Bytes in {path} once unpacked", whole, most)
     first = start = stop = size = 0
     for number in range(about.num_row_groups):
-        stop, size = stop + about.row_group(number).num_rows, size + _unpacked_bytes(about.row_group(number))
+        stop, size = stop + about.row_group(number).num_rows, size + unpacked_bytes(about.row_group(number))
         if stop - start >= SHARD_ROWS or (number + 1 == about.num_row_groups and stop > start):
             yield Shard(path, range(start, stop), -(-size // (stop - start)), range(first, number + 1))
             first, start, size = number + 1, stop, 0
-
-
-def _unpacked_bytes(group: parquet.RowGroupMetaData) -> int:
-    """A column of few distinct values takes far less in the file than in memory, so each value counts for 8."""
-    columns = map(group.column, range(group.num_columns))
-    return sum(max(column.total_uncompressed_size, 8 * column.num_values) for column in columns)

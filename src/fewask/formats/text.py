@@ -23,17 +23,22 @@ def suffix_of(path: Path) -> str:
 
 def read_bytes(path: Path) -> bytes:
     """A file's content, unpacked if its name ends in .gz, .bz2 or .xz."""
-    what = f"Bytes in {path}"
     try:
-        limits.check_limit(what, path.stat().st_size, limits.EXPANDED_BYTES)
+        limits.check_limit(f"Bytes in {path}", packed := path.stat().st_size, limits.EXPANDED_BYTES)
         if path.suffix.lower() not in _PACKED:
             return path.read_bytes()
-        content = bytearray()
         with _PACKED[path.suffix.lower()](path) as file:
-            while block := file.read(1 << 24):
-                content += block
-                limits.check_limit(what, len(content), limits.EXPANDED_BYTES)
-        return bytes(content)
+            blocks, size = [], 0
+            while block := file.read(
+                1 << 22
+            ):  # a large one is only measured at first, so that refusing it takes no memory
+                limits.check_expansion(path, packed, size := size + len(block))
+                blocks += [block] if size <= limits.HARMLESS_BYTES else []
+            if size <= limits.HARMLESS_BYTES:
+                return b"".join(blocks)
+            blocks.clear()
+            file.seek(0)
+            return file.read(size)
     except (OSError, EOFError, lzma.LZMAError, zlib.error) as error:
         reason = getattr(error, "strerror", None) or error
         raise FewaskError(f"Cannot read {path}: {reason}. Check the path and the file.") from None
@@ -41,6 +46,8 @@ def read_bytes(path: Path) -> bytes:
 
 def decode(content: bytes, source: object, encoding: str | None = None) -> tuple[str, str]:
     """The text in `content`, and the name of its encoding."""
+    if suffix_of(Path(str(source))) != ".json":  # a whole document is often one line
+        _check_lines(content, source)
     try:
         found = encoding or chardet.detect(content, max_bytes=len(content) or 1)["encoding"]
         return content.decode(found or "ascii").removeprefix("\ufeff"), found or "ascii"
@@ -49,6 +56,17 @@ def decode(content: bytes, source: object, encoding: str | None = None) -> tuple
             f"{source} is not text in {encoding or 'any known encoding'}. "
             "Save it as UTF-8, or name its encoding with --encoding."
         ) from None
+
+
+def _check_lines(content: bytes, source: object) -> None:
+    """Hop to the last line end within the limit, so that a usual file costs a few steps."""
+    start = 0
+    while (reach := start + limits.LINE_BYTES + 1) <= len(content):
+        end = max(content.rfind(mark, start, reach) for mark in (b"\n", b"\r"))
+        if end < 0:
+            line = content.count(b"\n", 0, start) + 1
+            raise FewaskError(f"{source}, line {line:,} is past the limit of {limits.LINE_BYTES:,} bytes. Split it.")
+        start = end + 1
 
 
 def encoding_notes(encoding: str) -> list[str]:
@@ -64,14 +82,6 @@ def read_text(path: Path, encoding: str | None = None) -> str:
 def plain_newlines(text: str) -> str:
     """The same text, with Windows and old Mac line endings as line feeds."""
     return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
-
-
-def split_lines(text: str, source: object) -> list[str]:
-    """The lines of a text. Only a line feed ends one, unlike in `str.splitlines`."""
-    lines = text.split("\n")
-    if len(text) > limits.LINE_BYTES:
-        limits.check_limit(f"Characters in one line of {source}", max(map(len, lines)), limits.LINE_BYTES)
-    return lines
 
 
 def shown(value: object) -> str:

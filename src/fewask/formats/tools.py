@@ -72,7 +72,7 @@ def _members(path: Path) -> list[tuple[str, str | None, bytes]]:
             members = [member for member in archive.infolist() if not Path(member.filename).name.startswith(".")]
             members = [member for member in members if member.filename.lower().endswith(JSON_SUFFIXES)]
             size = sum(member.file_size for member in members)
-            limits.check_limit(f"Bytes in {path} once unpacked", size, limits.EXPANDED_BYTES)
+            limits.check_expansion(path, path.stat().st_size, size)
             people = [Path(member.filename).stem for member in members]
             return [
                 (f"{path}/{member.filename}", None if person == "all" else person, archive.read(member))

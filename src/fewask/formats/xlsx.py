@@ -31,7 +31,7 @@ def read_xlsx(path: Path, options: Options, expect: Collection[str]) -> Table:
     try:
         with zipfile.ZipFile(path) as archive, warnings.catch_warnings(action="ignore"):
             size = sum(member.file_size for member in archive.infolist())
-            limits.check_limit(f"Bytes in {path} once unpacked", size, limits.EXPANDED_BYTES)
+            limits.check_expansion(path, path.stat().st_size, size)
             sheets = _sheets(path, options.sheet)
     except (FewaskError, OSError):
         raise
