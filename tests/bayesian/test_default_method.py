@@ -7,6 +7,7 @@ from sklearn.base import clone
 from sklearn.metrics import average_precision_score, roc_auc_score
 
 import fewask
+from fewask.learners.bayesian import fitting
 from fewask.learners.bayesian import learner as learner_module
 from fewask.learners.bayesian import posterior as posterior_module
 from fewask.learners.bayesian import sites as sites_module
@@ -35,7 +36,7 @@ def answer(project, truth, budget):
 def small_working_set(monkeypatch):
     """A few hundred items then take the path of a large pool."""
     for name, value in {"WHOLE_POOL": 100, "ANCHORS": 80, "SHORTLIST": 30, "SAMPLE": 150}.items():
-        monkeypatch.setattr(learner_module, name, value)
+        monkeypatch.setattr(fitting if hasattr(fitting, name) else learner_module, name, value)
 
 
 def test_it_beats_random_questions_with_the_same_learner():

@@ -40,3 +40,8 @@ def _over_parents(labels: Labels, values: Array) -> Array:
     for members, parents in labels.levels:
         least[:, members] = values[:, parents].min(axis=2)
     return least
+
+
+def doubted(found: Array, right: Array | float) -> Array:
+    """The same evidence from answers that are right only with this chance."""
+    return np.rint(found * np.float32(2 - 1 / right)).astype(np.int8)

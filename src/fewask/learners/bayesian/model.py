@@ -61,11 +61,11 @@ class BayesianModel(Model):
     pool: Features | None
 
     @classmethod
-    def of(cls, labels: Labels, posterior: Posterior, tuning: Tuning) -> Self:
+    def of(cls, labels: Labels, posterior: Posterior) -> Self:
         """The posterior as it stands now."""
         space, rows, weights = posterior.space, torch.cat(posterior.basis), torch.cat(posterior.weights)
         counts = torch.tensor([len(basis) for basis in posterior.basis], device=space.device)
-        hint_weights = torch.ones_like(space.prior.base)
+        tuning, hint_weights = space.tuning, torch.ones_like(space.base)
         keyword_weights, owners = weights.new_tensor(tuning.keyword_variance), torch.repeat_interleave(counts)
         if space.hints is not None:
             hint_weights.index_add_(0, owners, weights * space.hints[owners, rows], alpha=HINT_VARIANCE)
@@ -87,14 +87,16 @@ class BayesianModel(Model):
         """(rows, labels): each label's probability if its parents apply."""
         return self._competed(self._alone(features, rows))
 
-    def left_out(self, posterior: Posterior, items: Array) -> LeftOut:
-        """For the sure cells of these sorted items. The posterior must be this model's, and have no tails."""
+    def left_out(self, posterior: Posterior, items: Array, signs: Array) -> LeftOut:
+        """For the known cells of these items. The posterior must be this model's, and have no tails."""
         sites, device, found = posterior.sites, self.rows.device, []
         owners = np.repeat(np.arange(len(sites)), [len(one) for one in sites])
         about, said = (np.concatenate([getattr(one, name) for one in sites]) for name in ("items", "evidence"))
-        left_out = torch.cat(posterior.left_out)
-        for part in map(items.__getitem__, blocks(max(1, len(items)), len(sites))):
-            cells = np.flatnonzero(np.isin(about, part) & (np.abs(said) > 0.5))
+        left_out, order = torch.cat(posterior.left_out), np.argsort(items)
+        items, signs = items[order], signs[order]
+        for block in blocks(max(1, len(items)), len(sites)):
+            cells = np.flatnonzero(np.isin(about, part := items[block]))
+            cells = cells[signs[block][np.searchsorted(part, about[cells]), owners[cells]] != 0]
             at = (owners[cells], np.searchsorted(part, about[cells]))
             proba = self._alone(posterior.space.features, part)
             proba[at] = left_out[cells]

@@ -67,6 +67,10 @@ class Posterior:
                 yield label, rows, solution
         yield from self._from_prior(telling, sweeps=0)
 
+    def release(self) -> None:
+        """Drop the factors, which are the largest thing held."""
+        self._factors, self._bytes = OrderedDict(), 0
+
     def covariance(self, label: int, rows: Tensor, swept: bool = False) -> Tensor:
         """(rows, working set): the label's posterior covariance; with `swept`, without its tail."""
         if not self.sites[label]:
@@ -96,6 +100,7 @@ class Posterior:
         space, blank = self.space, [label for label in labels if not self.sites[label]]
         for part in map(blank.__getitem__, blocks(len(blank), space.size)):
             self.mean[part], self.variance[part] = self.swept_mean[part], self.swept_variance[part] = space.blank(part)
+        self.constant[:, blank] = 0
         for label in blank:
             self.basis[label], self.weights[label] = self.basis[label][:0], self.weights[label][:0]
         for label, rows, solution in self.solve([label for label in labels if self.sites[label]], sweeps):
@@ -173,7 +178,7 @@ class Posterior:
         evidence, tau, nu = (
             torch.as_tensor(part[span], device=device) for part in (sites.evidence, sites.tau, sites.nu)
         )
-        return rows, self.space.mean(label, rows), evidence * self.space.trust, tau, nu
+        return rows, self.space.mean(label, rows), evidence, tau, nu
 
     def _keep(self, label: int, span: Array, tau: Tensor, nu: Tensor) -> None:
         self.sites[label].tau[span], self.sites[label].nu[span] = tau.cpu().numpy(), nu.cpu().numpy()

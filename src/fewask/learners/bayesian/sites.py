@@ -9,7 +9,8 @@ from fewask.core.arrays import Array, State
 
 MOST_BASIS = 768
 """A label with more answers is projected onto this many of them."""
-NEW_PRECISION, TELLING_PRECISION, ALWAYS_KEPT = 0.1, 3e-3, 128
+NEW_PRECISION = 0.1
+TELLING_PRECISION, TELLING_PULL, ALWAYS_KEPT = 3e-3, 0.05, 128
 _COLUMNS = ("items", "evidence", "tau", "nu")
 
 
@@ -49,7 +50,7 @@ class Sites:
     def telling(self) -> Array:
         """The positions of the swept answers, without those that the rest make all but certain, if they are many."""
         swept = slice(self.swept)
-        kept = np.flatnonzero((self.tau[swept] > TELLING_PRECISION) | (np.abs(self.evidence[swept]) < 1))
+        kept = np.flatnonzero((self.tau[swept] > TELLING_PRECISION) | (np.abs(self.nu[swept]) > TELLING_PULL))
         return kept if self.swept > ALWAYS_KEPT and len(kept) < 0.8 * self.swept else np.arange(self.swept)
 
     def basis(self, among: Array) -> Array:

@@ -48,7 +48,7 @@ def fitted_mix(space: Workspace, sites: list[Sites], start: Array, steps: int, r
                 space.parts(rows),
                 own.T @ own + space.tuning.rate_variance,
                 space.mean(label, rows),
-                evidence * space.trust,
+                evidence,
             )
             cases.append([*fixed, tau, nu])
             work += max(len(rows), 250) ** 3

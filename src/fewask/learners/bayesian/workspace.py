@@ -17,11 +17,18 @@ from fewask.learners.bayesian.prior import HINT_VARIANCE, Prior, Tuning
 class Workspace:
     """A table of items: the anchors, the leads, the shortlist, then any other item with an answer.
 
-    The first three are the *working set*, of bounded `size`. Only its covariance is held, once `retune` has set it.
+    The first three are the *working set*, of bounded `size`. Only its covariance is held.
     """
 
     def __init__(
-        self, features: Features, kernel: Kernel, prior: Prior, anchors: Array, leads: Array, shortlist: Array
+        self,
+        features: Features,
+        kernel: Kernel,
+        prior: Prior,
+        tuning: Tuning,
+        anchors: Array,
+        leads: Array,
+        shortlist: Array,
     ) -> None:
         self.features, self.kernel, self.prior, self.device = features, kernel, prior, kernel.device
         self.items, self.points, self.leads, self.shortlist = anchors, kernel.anchors, leads, shortlist
@@ -34,6 +41,7 @@ class Workspace:
         self.rows(shortlist)
         self.anchors, self.size = len(anchors), len(self.items)
         self._working, self.mix = self.points, prior.base[:0]
+        self.retune(tuning)
 
     def retune(self, tuning: Tuning) -> None:
         self.tuning, self._keywords, self.base = tuning, None, self.prior.base + self.mix.new_tensor(tuning.level)
@@ -43,11 +51,6 @@ class Workspace:
         elif self._constant != tuning.rate_variance:
             self.gram += tuning.rate_variance - self._constant
             self._constant = tuning.rate_variance
-
-    @property
-    def trust(self) -> float:
-        """The strength of a sure answer as evidence, given the slips."""
-        return (1 - 2 * self.tuning.slip) / (1 - self.tuning.slip)
 
     @property
     def keywords(self) -> tuple[Tensor, Tensor]:
