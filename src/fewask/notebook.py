@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any, Self
 
 from fewask.core import label_edits
-from fewask.core.answers import Answers
+from fewask.core.answers import RULING, Answers
 from fewask.core.arrays import Array
 from fewask.core.errors import FewaskError
 from fewask.core.labels import Labels
@@ -115,6 +115,10 @@ class Notebook:
         """
         reply = Reply(item, answers, by, replace=replace, seconds=seconds, why=why, key=key, extra=extra)
         return bool(self._record([reply], repeats=True))
+
+    def rule(self, item: int, answers: Mapping[str, bool], by: str | None = None, *, key: str | None = None) -> bool:
+        """Confirm or correct answers after a second look. A ruling outranks all votes, which are kept."""
+        return self.tell(item, answers, by, replace=True, why="It was reviewed.", key=key, extra={RULING: True})
 
     def tell_many(self, replies: Iterable[Reply]) -> int:
         """Record all of the replies or, if one is refused, none. Gives how many were news.

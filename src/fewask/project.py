@@ -3,22 +3,28 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import nullcontext, suppress
+from contextlib import AbstractContextManager, nullcontext, suppress
 from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
+from fewask.asking import Asking, People
+from fewask.checking.advice import report
+from fewask.checking.auditing import Auditor
+from fewask.checking.functions import Annotator, annotate
+from fewask.checking.review import Doubt, conflicts, doubts
+from fewask.checking.sample import SETTING
+from fewask.checking.target import audit_share, checked_target, keep_up
 from fewask.core.answers import Answers
 from fewask.core.arrays import Array
-from fewask.core.errors import FewaskError
+from fewask.core.errors import FewaskError, unknown_name
 from fewask.core.labels import Labels, Names, Parents
 from fewask.core.questions import Cost, Question
-from fewask.core.turns import checked_item, checked_rows, imported_turns
+from fewask.core.turns import checked_rows, imported_turns
 from fewask.keeper import Bench, Keeper
 from fewask.notebook import Notebook
-from fewask.selectors.batch import Batch
 from fewask.store.database import Database, StoreError, check_free, creating
 from fewask.store.settings import PARTS, check_changeable, checked_number, is_built_in, own_objects, plain_settings
 from fewask.summary import note_forecast, summarise
@@ -26,9 +32,8 @@ from fewask.summary import note_forecast, summarise
 if TYPE_CHECKING:
     from fewask.engine import Engine
 
-SKIP_REST = 200
-"""A skipped cell rests for this many turns, or until nothing else is left. One skipped twice is not asked again."""
-Cells = dict[int, set[int]]
+GOALS = {"model": "auto", "pool": "finish"}
+"""A good model for new items, or right labels for this pool; and the strategy for each."""
 
 
 class Project(Notebook):
@@ -138,7 +143,16 @@ class Project(Notebook):
             return bench.engine
 
     def configure(self, **changes: Any) -> None:
-        """Change the `cost`, `audit`, `planned`, `strategy` or `learner`, for everyone who uses the project."""
+        """Change the `cost`, `audit`, `planned`, `strategy` or `learner`, for everyone who uses the project.
+
+        `goal` chooses the strategy by what it is for: "model" for new items, or "pool". Another strategy ends a target.
+        """
+        if (goal := changes.pop("goal", None)) is not None:
+            if goal not in GOALS:
+                raise unknown_name("goal", goal, GOALS)
+            if "strategy" in changes:
+                raise FewaskError("A `goal` chooses the strategy. Give only one of the two.")
+            changes["strategy"] = GOALS[goal]
         check_changeable(changes)
         plain = plain_settings(**changes)
         if restarts := bool(changes.keys() & {"strategy", "learner"}):
@@ -147,28 +161,70 @@ class Project(Notebook):
             matched(*(changes[name] if name in changes else self._keeper.part(name) for name in PARTS))
         with self._ledger.writing():
             self._ledger.settings.update(plain)
+            if not str(plain.get("strategy", "finish")).startswith("finish"):
+                self._ledger.settings.pop("target", None)
             if restarts:
                 self._ledger.revise(keep=("answers", "featurizer"))
             self._keeper.objects.update(own_objects(changes))
 
-    def ask(self, budget: float, *, pending: Iterable[Question] = (), fill: bool = False) -> list[Question]:
-        """Questions that cost at most `budget` together; none only if nothing affordable is left.
+    def finish(self, f1: float | None = None, *, precision: float | None = None) -> None:
+        """Work towards this F1, or this precision, for the pool's labels; or with neither, drop the target.
+
+        `ask` then gives the cells that are likeliest to be wrong, and nothing once the audit supports the target.
+        """
+        target, settings = checked_target(f1, precision), self._ledger.settings
+        strategy = target and ("finish" if target.measure == "f1" else "finish(measure=precision)")
+        with self.transaction():
+            old = settings.get("target") or {}
+            if target is None:
+                settings.pop("target", None)
+            elif (old.get("measure"), old.get("value")) != (target.measure, target.value):  # or its looks would be free
+                settings["target"] = asdict(target)
+            if strategy and strategy != settings["strategy"]:
+                settings["strategy"] = strategy
+                self._ledger.revise(keep=("answers", "featurizer", "quality"))
+
+    def ask(
+        self, budget: float, *, pending: Iterable[Question] = (), fill: bool = False, by: People = ()
+    ) -> list[Question]:
+        """Questions that cost at most `budget` together; none only if nothing affordable is left, or a target is met.
 
         It may stop short where answers would help to choose the rest, unless `fill` is set.
         `pending` are questions that are already with someone, and are not asked again.
+        `by` is who will answer, one name or several. With it, others' doubtful answers come up for a second opinion.
         """
-        budget = checked_number(budget, "The budget must be a number, 0 or more")
+        return self._ask(budget, pending, fill, by, self.cost, audited=True)
+
+    def annotate(self, function: Annotator, budget: float, *, by: str | None = None, cost: Cost | None = None) -> int:
+        """Let `function(item, labels)` answer questions that come to at most `budget` at its own `cost`.
+
+        It gives {label: True or False}, and leaves out what it cannot say. It is weighed like a person, and the
+        audit checks its answers as it does predictions. Gives how many answers it gave.
+        """
+        by = by or getattr(function, "__name__", "function")
+        cost = Cost(read=0, decide=1) if cost is None else Cost(**plain_settings(cost=cost)["cost"])
+        return annotate(
+            self, lambda left, out: self._ask(left, out, False, by, cost, False), function, budget, by, cost
+        )
+
+    def review(self, count: int = 20) -> list[Doubt]:
+        """The answers that are likeliest to be wrong, by the model that leaves each out. `rule` takes one off."""
+        count = int(checked_number(count, "The count must be a number, 0 or more"))
         with self._keeper.working() as bench:
-            labels, engine = bench.edition.labels, bench.engine
-            batch = Batch(labels, self.cost, budget)
-            away = _merged(*({checked_item(q.item, engine.answers.size): map(labels.index, q.labels)} for q in pending))
-            for rest in (SKIP_REST, 0) if engine.answers.skipped else (0,):
-                if not batch:
-                    self._fill(bench, batch, away, rest, fill)
-            if self.path and engine.position == engine.answers.position:
-                note_forecast(bench)
-        self._ledger.save_snapshot()
-        return batch.questions()
+            return doubts(bench, count)
+
+    def conflicts(self, count: int = 100) -> list[Doubt]:
+        """The cells on which people disagree, the closest vote first. No model is loaded."""
+        with self.frozen() as answers:
+            return conflicts(answers)[:count]
+
+    def quality(self) -> dict[str, Any] | None:
+        """The audit's estimate for the labels that `predict()` gives now. None if there is no audit."""
+        return self.summary(fresh=True)["quality"]
+
+    def working(self) -> AbstractContextManager[Bench]:
+        """`with project.working() as bench`: one engine on one state of the answers, for several steps."""
+        return self._keeper.working()
 
     def predict_proba(self, new: Any = None, *, rows: Any = None, embeddings: Any = None, prior: Any = None) -> Array:
         """(items, labels) probabilities for new items, or for `rows` of the pool, where answers stand as given."""
@@ -178,6 +234,8 @@ class Project(Notebook):
     def predict(self, new: Any = None, *, rows: Any = None, embeddings: Any = None, prior: Any = None) -> Array:
         """(items, labels) yes or no, for new items or for the pool."""
         with self._keeper.working() as bench:
+            if new is None and embeddings is None and prior is None:
+                return bench.engine.proba(checked_rows(rows, bench.engine.answers.size), decided=True)
             proba = _proba(bench, new, rows, embeddings, prior)
             return bench.edition.labels.decide(proba, bench.engine.model().threshold)
 
@@ -191,14 +249,20 @@ class Project(Notebook):
         if fresh:
             with self._keeper.working() as bench:
                 note_forecast(bench)
+                if audit_share(self._ledger.settings) or SETTING in self._ledger.settings:
+                    keep_up(self._ledger.settings, bench, fresh=True)
         aside = self.pool.set_aside
         with self._ledger.lend() as (edition, answers):
-            return {
-                "items": answers.size - len(edition.erased),
-                "set_aside": len(aside),
-                "erased": len(edition.erased),
-                "spent": answers.spent(self.cost),
-            } | summarise(answers, edition.caches, edition.erased | aside.keys())
+            return (
+                {
+                    "items": answers.size - len(edition.erased),
+                    "set_aside": len(aside),
+                    "erased": len(edition.erased),
+                    "spent": answers.spent(self.cost),
+                }
+                | summarise(answers, edition.caches, edition.erased | aside.keys())
+                | report(self._ledger.settings, edition, answers)
+            )
 
     def save_model(self, path: str | Path, notes: Any = None) -> None:
         """Write the model to one file, for `fewask.load_model`. `notes` is any plain JSON to keep with it."""
@@ -267,16 +331,26 @@ class Project(Notebook):
         self._database.scrub()
         self._ledger.settings.pop("unscrubbed", None)
 
-    def _fill(self, bench: Bench, batch: Batch, away: Cells, rest: int, fill: bool) -> None:
-        answers, budget = bench.engine.answers, batch.left
-        unusable = dict.fromkeys(bench.unusable, set(range(len(answers.labels))))  # noqa: RUF024 (one set for all)
-        resting, spent = _resting(answers, rest), answers.spent(batch.cost)
-        while batch.room() and (fill or not batch):
-            left, held = batch.left, _merged(away, batch.cells)
-            context = {"spent": spent + budget - left, "planned": self.planned, "fill": fill}
-            bench.engine.choose(batch, withheld=_merged(held, resting) | unusable, pending=held, **context)
-            if batch.left == left:
-                break
+    def _ask(
+        self, budget: float, pending: Iterable[Question], fill: bool, by: People, cost: Cost, audited: bool
+    ) -> list[Question]:
+        budget, settings = checked_number(budget, "The budget must be a number, 0 or more"), self._ledger.settings
+        with self._keeper.working() as bench:
+            asking, share = Asking(bench, cost, self.planned, pending, fill, by), audit_share(settings)
+            if not share:
+                questions = asking.batch(budget, {}).questions()
+            elif keep_up(settings, bench):
+                questions = []
+            else:
+                auditor = Auditor(self._ledger, bench, cost, share, asking.away, finishing="target" in settings)
+                if audited:
+                    questions = auditor.questions(budget, asking.batch)
+                else:
+                    questions = asking.batch(budget, auditor.waiting).questions()
+            if self.path and bench.engine.position == bench.engine.answers.position:
+                note_forecast(bench)
+        self._ledger.save_snapshot()
+        return questions
 
 
 def _listed(items: Any) -> Any:
@@ -289,24 +363,8 @@ def _proba(bench: Bench, new: Any, rows: Any, embeddings: Any, prior: Any) -> Ar
         if embeddings is not None or prior is not None:
             raise FewaskError("`embeddings` and `prior` go with new items. Give those items too.")
         rows = checked_rows(rows, engine.answers.size)
-        return engine.model().proba(engine.features, rows, engine.answers)
+        return engine.proba(rows)
     if rows is not None:
         raise FewaskError("`rows` picks items of the pool. Give either new items or `rows`.")
     features = bench.featurizer.transform(_listed(new), embeddings=embeddings, prior=prior)
     return engine.model().proba(features)
-
-
-def _resting(answers: Answers, rest: int) -> Cells:
-    now = answers.position
-    return {
-        item: {label for label, at in skips.items() if len(at) > 1 or now - at[-1] <= rest}
-        for item, skips in answers.skipped.items()
-    }
-
-
-def _merged(*cells: Mapping[int, Iterable[int]]) -> Cells:
-    merged: Cells = {}
-    for part in cells:
-        for item, labels in part.items():
-            merged.setdefault(item, set()).update(labels)
-    return merged

@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 
 import numpy as np
 
+from fewask.core import reliability
 from fewask.core.arrays import Array, State, blocks
 from fewask.core.labels import Labels
 from fewask.core.log import Log, Turn
@@ -14,6 +15,11 @@ from fewask.core.questions import Cost
 
 YES, NO, UNKNOWN = 1, -1, 0
 PREDICTED, IMPLIED, ANSWERED = 0, 1, 2
+RULING, FEE = "ruling", "fee"
+"""Keys of `Turn.extra`: the turn outranks all votes; it came from a function, at this cost."""
+RULING_WEIGHT = 1000.0
+WEIGHED_ITEMS = 5000
+"""People are weighed on this many of the items that have several turns."""
 
 Said = dict[int, bool | None]
 """One person's answers about one item, by label. `None` is a skip."""
@@ -25,7 +31,8 @@ class Answers:
     """The log holds only what people said. Everything else here is derived from it, item by item.
 
     Where people disagree about a cell, the side with more `weights` stands, and in a tie whoever
-    answered last about the item, so that a correction takes effect.
+    answered last about the item, so that a correction takes effect. A ruling outranks all votes.
+    The weights too follow from the log alone: they are estimated anew each time it has grown by about an eighth.
     """
 
     def __init__(self, items: int, labels: Labels) -> None:
@@ -44,6 +51,8 @@ class Answers:
         """How many yeses and noes stand, without the implied ones."""
         self.reads, self.decisions = 0, 0
         """What the standing turns are charged for."""
+        self.fees: dict[str | None, float] = {}
+        """Those who answer that are functions and not people, with what their standing turns cost."""
         self._latest: dict[int, int] = {}  # by item, the position of its latest turn
         self._before = array("q")  # by position, the same item's turn before it, or -1
         self._given: dict[int, int] = {}
@@ -74,7 +83,7 @@ class Answers:
 
     def spent(self, cost: Cost) -> float:
         """What the turns that stand come to at this cost."""
-        return float(self.reads * cost.read + self.decisions * cost.decide)
+        return float(self.reads * cost.read + self.decisions * cost.decide + sum(self.fees.values()))
 
     def signs(self, rows: Array) -> Array:
         """(rows, labels) of YES, NO and UNKNOWN for any items."""
@@ -92,6 +101,62 @@ class Answers:
             given = as_signs(list(self.votes(int(rows[row])).values()), len(self.labels))
             origins[row, (given * signs[row] > 0).any(axis=0)] = ANSWERED
         return origins.astype(np.int8)
+
+    def support(self, rows: Array) -> Array:
+        """(rows, labels): the weight of the votes for yes, less that of the votes for no."""
+        if len(self.weights) < 2:
+            return self.signs(rows) * next(iter(self.weights.values()), 1.0)
+        return self._totals(rows.tolist(), *self._ballots(map(self.votes, rows.tolist()), rows.tolist()))
+
+    def confidence(self, rows: Array) -> Array:
+        """(rows, labels): the chance that a known cell is right, by its votes alone. 1 until people are measured."""
+        if set(self.weights.values()) <= {1.0}:
+            return np.ones((len(rows), len(self.labels)))
+        return np.where(self.signs(rows), reliability.chance(reliability.UNIT * np.abs(self.support(rows))), 1.0)
+
+    def unchecked(self, rows: Array) -> Array:
+        """(rows, labels) mask of the cells that are known only from the answers of functions."""
+        unchecked = (self.signs(rows) != UNKNOWN) & bool(self.fees)
+        for row in np.flatnonzero(unchecked.any(axis=1)):
+            people = [said for by, said in self.votes(int(rows[row])).items() if by not in self.fees]
+            unchecked[row] &= ~self.implied(people).any(axis=0)
+        return unchecked
+
+    def implied(self, ballots: Sequence[Mapping[int, bool | None]]) -> Array:
+        """(ballots, labels) signs of all that each ballot says or implies."""
+        given = as_signs(ballots, len(self.labels))
+        yes, no = self.labels.settle(given == YES, given == NO)
+        return yes.astype(np.int8) - no
+
+    def revisited(self) -> list[int]:
+        """The items with more than one turn. Only there can answers overlap."""
+        return [item for item in self.items.tolist() if self._before[self._latest[item]] >= 0]
+
+    def overlap(self, items: list[int]) -> tuple[reliability.Overlap, Array]:
+        """The votes on those cells of these items that several people answered, and each such cell's item.
+
+        People are numbered in the order of `weights`.
+        """
+        number = {by: position for position, by in enumerate(self.weights)}
+        given = [
+            (item, label, number[by], yes)
+            for item, votes in zip(items, map(self.votes, items), strict=True)
+            if len(votes) > 1
+            for by, said in votes.items()
+            for label, yes in said.items()
+            if yes is not None
+        ]
+        table = np.array(given, np.int64).reshape(-1, 4)
+        _, cell, count = np.unique(table[:, :2] @ [len(self.labels), 1], return_inverse=True, return_counts=True)
+        item, label, person, yes = table[count[cell] > 1].T
+        _, first, cell = np.unique(cell[count[cell] > 1], return_index=True, return_inverse=True)
+        return reliability.Overlap(cell, label, person, yes == 1), item[first]
+
+    def rulings(self, item: int) -> list[Said]:
+        """What still stands of each ruling on the item, oldest first."""
+        turns = [turn for turn in map(self.log.__getitem__, self.turns(item)) if turn.extra and turn.extra.get(RULING)]
+        votes = self.votes(item) if turns else {}
+        return [{label: yes for label, yes in t.values.items() if votes[t.by].get(label) == yes} for t in turns]
 
     def training_set(self) -> tuple[Array, Array]:
         """The items with a known cell, and their `matrix`."""
@@ -141,6 +206,8 @@ class Answers:
                 self._charge(self.log[turn.undoes], -1)
             self.log.append(turn)
             touched[turn.item] = None
+            if len(self.weights) > 1 and _is_milestone(len(self.log)):
+                touched.update(dict.fromkeys(self._weigh(touched)))
         self.derive(list(touched))
 
     def derive(self, items: list[int]) -> None:
@@ -175,6 +242,7 @@ class Answers:
             "skipped": np.array(skips, np.int64),
             "totals": np.array([self.count, self.reads, self.decisions]),
             "people": np.array(json.dumps(people)),
+            "fees": np.array(json.dumps(list(self.fees.items()))),
         }
 
     def restore(self, state: State, fetch: Callable[[int, int], list[Turn]]) -> None:
@@ -193,29 +261,52 @@ class Answers:
             self.skipped.setdefault(item, {}).setdefault(label, []).append(at)
         for by, weight, turns in json.loads(str(state["people"])):
             self.weights[by], self.people[by] = weight, turns
+        self.fees = dict(json.loads(str(state.get("fees", "[]"))))
 
     def _charge(self, turn: Turn, times: int) -> None:
-        self.weights.setdefault(turn.by, 1.0)
+        fee = turn.extra.get(FEE) if turn.extra else None
+        if isinstance(fee, float):
+            self.fees[turn.by] = self.fees.get(turn.by, 0.0) + times * fee
+        self.weights.setdefault(turn.by, reliability.FUNCTION_WEIGHT if turn.by in self.fees else 1.0)
         self.people[turn.by] = self.people.get(turn.by, 0) + times * (not turn.carried)
         self.reads += times * (turn.decisions > 0)
         self.decisions += times * turn.decisions
 
+    def _weigh(self, fresh: Iterable[int]) -> list[int]:
+        """Estimate the `weights` anew, and give the items whose verdicts that may change."""
+        for item in fresh:
+            self._place(item)
+        items = self.revisited()
+        votes, _ = self.overlap(items[:: len(items) // WEIGHED_ITEMS + 1])
+        found = reliability.weights(votes, np.array([by in self.fees for by in self.weights]))
+        before, self.weights = self.weights, dict(zip(self.weights, found.tolist(), strict=True))
+        return items if self.weights != before else []
+
     def _verdicts(self, items: list[int]) -> Array:
         """(items, labels) of YES, NO and UNKNOWN. A cell on which a person contradicts themself has no vote."""
+        rows, weights, signs = self._ballots(map(self._tally, items), items)
+        if rows == list(range(len(items))):
+            return signs
+        return np.sign(self._totals(items, rows, weights, signs)).astype(np.int8)
+
+    def _ballots(self, votes: Iterable[Votes], items: list[int]) -> tuple[list[int], list[float], Array]:
+        """For each person's say on each item, and each ruling between several: its row, its weight and its signs."""
         rows, weights, ballots = [], [], []
-        for row, item in enumerate(items):
-            for age, (by, said) in enumerate(reversed(self._tally(item).items())):
+        for row, cast in enumerate(votes):
+            for age, (by, said) in enumerate(reversed(cast.items())):
                 rows.append(row)
                 weights.append(self.weights[by] + 1e-6 * 0.5**age)  # a hair that breaks ties, alike for all cells
                 ballots.append(said)
-        given = as_signs(ballots, len(self.labels))
-        yes, no = self.labels.settle(given == YES, given == NO)
-        signs = yes.astype(np.int8) - no
-        if rows == list(range(len(items))) and min(weights) > 0:
-            return signs
+            for order, said in enumerate(self.rulings(items[row])[-20:] if len(cast) > 1 else ()):
+                rows.append(row)
+                weights.append(RULING_WEIGHT * 2**order)
+                ballots.append(said)
+        return rows, weights, self.implied(ballots)
+
+    def _totals(self, items: list[int], rows: list[int], weights: list[float], signs: Array) -> Array:
         total = np.zeros((len(items), len(self.labels)))
         np.add.at(total, np.array(rows, np.int64), np.array(weights)[:, None] * signs)
-        return np.sign(total).astype(np.int8)
+        return total
 
     def _tally(self, item: int) -> Votes:
         """The item's votes. Brings its share of `count` and `skipped` up to date."""
@@ -252,6 +343,11 @@ def as_signs(ballots: Sequence[Mapping[int, bool | None]], labels: int) -> Array
     cells = [row * labels + label for row, said in enumerate(ballots) for label in said]
     signs.ravel()[cells] = [UNKNOWN if v is None else YES if v else NO for said in ballots for v in said.values()]
     return signs
+
+
+def _is_milestone(position: int) -> bool:
+    """Whether it has at most four significant bits: every position up to 16, then eight in each doubling."""
+    return position % (1 << max(0, position.bit_length() - 4)) == 0
 
 
 def _scrambled(items: list[int]) -> Array:

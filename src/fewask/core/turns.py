@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from fewask.core.answers import Answers, Said, apply_turn
+from fewask.core.answers import FEE, Answers, Said, apply_turn
 from fewask.core.arrays import Array
 from fewask.core.errors import ContradictionError, FewaskError
 from fewask.core.labels import Labels
@@ -141,7 +141,7 @@ def _answering_turn(answers: Answers, item: int, reply: Reply, earlier: Said, re
         at=time.time(),
         seconds=None if reply.seconds is None else float(reply.seconds),
         why=reply.why or "",
-        decisions=1 if labels.single else len(values),
+        decisions=0 if FEE in (reply.extra or ()) else 1 if labels.single else len(values),
         key=reply.key,
         extra=reply.extra,
     )
