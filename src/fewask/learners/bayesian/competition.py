@@ -20,6 +20,9 @@ def crowding(proba: Tensor, families: Array, chosen: Array | slice = slice(None)
     return (totals - proba[chosen]).clamp_(min=0).add_(FLOOR).log_()
 
 
-def competed(proba: Tensor, excess: Tensor, strength: float) -> Tensor:
-    """Probabilities whose log odds fall by `strength` times the `excess` of the crowding over the label's usual one."""
-    return proba / (proba + (1 - proba) * (strength * excess).exp_())
+def linked(proba: Tensor, excess: Tensor, link: Array) -> Tensor:
+    """Calibrated probabilities. `link` is the slope and the offset of the log odds, and the strength with which they
+    fall by the `excess` of the crowding over the label's usual one.
+    """
+    slope, offset, competition = link.tolist()
+    return proba.clamp(1e-20, 1 - 1e-7).logit_().mul_(slope).add_(offset).sub_(excess, alpha=competition).sigmoid_()

@@ -11,7 +11,7 @@ from fewask.core.arrays import Array, blocks, sample_rows
 from fewask.core.labels import Labels
 from fewask.features.kernel import Kernel
 from fewask.features.views import Features
-from fewask.learners.bayesian.competition import competed
+from fewask.learners.bayesian.competition import linked
 from fewask.learners.bayesian.evidence import SURE, doubted, evidence, unexplained
 from fewask.learners.bayesian.keywords import KEYWORDS, eligible, fitted_keywords
 from fewask.learners.bayesian.model import BayesianModel
@@ -19,9 +19,9 @@ from fewask.learners.bayesian.posterior import Posterior
 from fewask.learners.bayesian.prior import RATE_VARIANCE, Prior, Tuning, starting_mix
 from fewask.learners.bayesian.sites import Sites
 from fewask.learners.bayesian.tuning import (
-    COMPETITION,
+    LINK,
     SLIPS,
-    fitted_competition,
+    fitted_link,
     fitted_mix,
     fitted_rates,
     fitted_slip,
@@ -51,7 +51,7 @@ class Parts:
     """Competition between sibling labels."""
     keywords: bool = True
     tune: bool = True
-    """Learning the kernel's mix, the rates, the strength of the competition and the share of slips."""
+    """Learning the kernel's mix, the rates, the calibration, the competition and the share of slips."""
 
 
 class Cells(NamedTuple):
@@ -91,7 +91,9 @@ class Fitter:
         """The tuning before any answer."""
         mix, level = starting_mix(self.kernel.kinds, self.parts.smooth), np.zeros(len(self.labels))
         none = np.zeros((len(self.labels), KEYWORDS), np.float32)
-        return Tuning(mix, level, RATE_VARIANCE, COMPETITION * self.parts.compete, 0.0, none.astype(np.int64), none)
+        return Tuning(
+            mix, level, RATE_VARIANCE, np.multiply(LINK, (1, 1, self.parts.compete)), 0.0, none.astype(np.int64), none
+        )
 
     def space(self, tuning: Tuning, leads: Array = NONE, shortlist: Array = NONE) -> Workspace:
         return Workspace(self.features, self.kernel, self.prior, tuning, self.anchors, leads, shortlist)
@@ -163,13 +165,13 @@ class Fitter:
     def _by_leaving_out(self, posterior: Posterior, cells: Cells, rng: np.random.Generator) -> Tuning:
         tuning, sample = posterior.space.tuning, sample_rows(len(cells.items), TUNING_ITEMS, rng)
         left = BayesianModel.of(self.labels, posterior).left_out(posterior, cells.items[sample], cells.signs[sample])
-        competition = self.parts.compete * fitted_competition(left.proba, left.excess, left.yes, tuning.slip)
-        proba = competed(left.proba, left.excess, competition)
+        link = fitted_link(left.proba, left.excess, left.yes, tuning.slip, self.start.link)
+        proba = linked(left.proba, left.excess, link)
         rated = np.array([len(one) >= RATED for one in posterior.sites])[left.labels]
         slip = min(fitted_slip(proba, left.yes), fitted_slip(proba[rated], left.yes[rated]))
         # A fit that allowed for too few slips has taken part of them for signal, so a rise is taken twice.
         slip = min(slip + max(0, slip - tuning.slip), SLIPS[-1])
-        return replace(tuning, competition=competition, slip=slip)
+        return replace(tuning, link=link, slip=slip)
 
 
 def solved(space: Workspace, sites: list[Sites], sweeps: int) -> Posterior:

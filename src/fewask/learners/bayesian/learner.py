@@ -9,7 +9,7 @@ from fewask.core.arrays import Array, State, sample_rows
 from fewask.core.specs import build
 from fewask.features.kernel import Kernel
 from fewask.learners.base import Learner
-from fewask.learners.bayesian.competition import competed
+from fewask.learners.bayesian.competition import linked
 from fewask.learners.bayesian.evidence import SURE
 from fewask.learners.bayesian.fitting import NONE, WARM_SWEEPS, Cells, Fitter, Parts, solved
 from fewask.learners.bayesian.model import BayesianModel
@@ -52,7 +52,7 @@ class BayesianLearner(Learner):
         """The known cells' items and labels, and each one's chance of a yes, given its parents, by all other items."""
         posterior = self._fitter.from_nothing(cells := _cells(answers, answers.items))
         left = BayesianModel.of(self.labels, posterior).left_out(posterior, cells.items, cells.signs)
-        proba = competed(left.proba, left.excess, posterior.space.tuning.competition)
+        proba = linked(left.proba, left.excess, posterior.space.tuning.link)
         return left.items, left.labels, proba.cpu().numpy()
 
     def learn(self, answers: Answers) -> BayesianModel:

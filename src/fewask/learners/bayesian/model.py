@@ -14,20 +14,20 @@ from fewask.core.labels import Labels
 from fewask.features.kernel import Kernel, Points
 from fewask.features.views import Features
 from fewask.learners.base import Model
-from fewask.learners.bayesian.competition import competed, crowding
+from fewask.learners.bayesian.competition import crowding, linked
 from fewask.learners.bayesian.keywords import columns_of, presence
 from fewask.learners.bayesian.posterior import Posterior
 from fewask.learners.bayesian.prior import HINT_VARIANCE, Prior, Tuning
 from fewask.learners.bayesian.propagation import probit
 
 THRESHOLDS = (0.1, 0.5)
-MOST_YESES = 1.3
+MOST_YESES = 1.6
 """As a multiple of the number expected. A model that knows nothing would otherwise do best by saying yes to all."""
 _TENSORS = ("rows", "starts", "weights", "hint_weights", "keyword_weights", "mean", "variance")
 
 
 class LeftOut(NamedTuple):
-    """Known cells, each with what the model would say of it without its own item's answers, before competition."""
+    """Known cells, each with what the model would say of it without its own item's answers, before the link."""
 
     items: Array
     labels: Array
@@ -85,7 +85,7 @@ class BayesianModel(Model):
 
     def given_parents(self, features: Features, rows: Array) -> Array:
         """(rows, labels): each label's probability if its parents apply."""
-        return self._competed(self._alone(features, rows))
+        return self._linked(self._alone(features, rows))
 
     def left_out(self, posterior: Posterior, items: Array, signs: Array) -> LeftOut:
         """For the known cells of these items. The posterior must be this model's, and have no tails."""
@@ -111,7 +111,7 @@ class BayesianModel(Model):
         """The threshold with the best expected micro-F1 over the anchors."""
         anchors = len(self.kernel.anchors)
         proba = self.labels.chain(
-            self._competed(_probability(self.mean[:, :anchors], self.variance[:, :anchors]))
+            self._linked(_probability(self.mean[:, :anchors], self.variance[:, :anchors]))
         ).ravel()
         steps = np.minimum(proba * 500, 499).astype(np.intp)
         taken, hits = (np.bincount(steps, weights, 500)[::-1].cumsum()[::-1] for weights in (None, proba))
@@ -139,7 +139,7 @@ class BayesianModel(Model):
         return self.table[used.nonzero()[:, 0]], (used.cumsum(0) - 1)[self.rows]
 
     def _alone(self, features: Features, rows: Array) -> Tensor:
-        """(labels, rows): each label's probability if its parents apply, before competition."""
+        """(labels, rows): each label's probability if its parents apply, before the link."""
         proba = self.mean.new_empty(len(self.labels), len(rows))
         held = np.isin(rows, self.working) if features is self.pool else np.zeros(len(rows), bool)
         if held.any():
@@ -177,8 +177,8 @@ class BayesianModel(Model):
     def _excess(self, proba: Tensor) -> Tensor:
         return crowding(proba, self.labels.families).sub_(self._usual_crowding)
 
-    def _competed(self, proba: Tensor) -> Array:
-        return competed(proba, self._excess(proba), self.tuning.competition).T.contiguous().cpu().numpy()
+    def _linked(self, proba: Tensor) -> Array:
+        return linked(proba, self._excess(proba), self.tuning.link).T.contiguous().cpu().numpy()
 
 
 def _probability(mean: Tensor, variance: Tensor) -> Tensor:

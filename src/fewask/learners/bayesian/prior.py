@@ -38,7 +38,8 @@ class Tuning:
     level: Array
     """(labels,): what is added to each label's base. The roots share one value, and all others another."""
     rate_variance: float
-    competition: float
+    link: Array
+    """See `linked`."""
     slip: float
     """The chance that an answer is the opposite of the truth."""
     keywords: Array

@@ -20,7 +20,7 @@ MIX_PRIOR = 4.0
 """The starting mix counts for as much as this many well-determined directions."""
 LEVEL_DOUBT, RATE_PRIOR = 1.0, 5.0
 """The prior deviation of the level, and how many labels the starting variance of the rates counts for."""
-COMPETITION, COMPETITION_DOUBT, MOST_COMPETITION = 0.6, 0.3, 2.0
+LINK, LINK_DOUBT, LINK_BOUNDS = (1.2, 0.0, 0.7), (0.25, 0.3, 0.35), ((0.7, -2.0, 0.0), (2.5, 2.0, 3.0))
 SLIPS = (0.0, 0.03, 0.06, 0.1, 0.15, 0.2)
 SLIP_PENALTY = 4.0
 """In nats. Slips must explain the answers this much better before any are assumed, since a rare yes looks like one."""
@@ -85,17 +85,22 @@ def fitted_rates(posterior: Posterior, roots: Array) -> tuple[Array, float]:
     )
 
 
-def fitted_competition(left_out: Tensor, excess: Tensor, yes: Tensor, slip: float) -> float:
-    """The strength that best predicts each answer from the others. All are (answers,); see `competed`."""
-    odds, strength = left_out.logit(1e-5), COMPETITION
-    for _ in range(4):
-        proba = (odds - strength * excess).sigmoid()
-        said = torch.where(yes, 1 - slip, slip)
-        truth = proba * said / (proba * said + (1 - proba) * (1 - said) + 1e-12)
-        slope = excess @ (proba - truth) - (strength - COMPETITION) / COMPETITION_DOUBT**2
-        curvature = excess.square() @ (proba * (1 - proba)) + COMPETITION_DOUBT**-2
-        strength = float((strength + slope / curvature).clamp(0, MOST_COMPETITION))
-    return strength
+def fitted_link(left_out: Tensor, excess: Tensor, yes: Tensor, slip: float, start: Array) -> Array:
+    """The `link` that best predicts each answer from the others: a logistic regression that is drawn towards `start`.
+
+    All tensors are (answers,). A competition that starts at 0 stays there.
+    """
+    odds = left_out.logit(1e-6).double()
+    terms = torch.stack([odds, torch.ones_like(odds), -excess * bool(start[2])], dim=1)
+    centre, precision = terms.new_tensor(start), terms.new_tensor(LINK_DOUBT) ** -2
+    link, said = centre, torch.where(yes, 1 - slip, slip)
+    for _ in range(6):
+        proba = (terms @ link).sigmoid()
+        truth = proba * said / (proba * said + (1 - proba) * (1 - said) + 1e-30)
+        slope = (truth - proba) @ terms - precision * (link - centre)
+        curvature = (terms.T * (proba * (1 - proba))) @ terms + precision.diag()
+        link = (link + torch.linalg.solve(curvature, slope)).clamp(*terms.new_tensor(LINK_BOUNDS))
+    return link.cpu().numpy()
 
 
 def fitted_slip(left_out: Tensor, yes: Tensor) -> float:
