@@ -61,13 +61,15 @@ def tell(project, truth, items):
     return project.predict_proba()
 
 
-def test_a_projects_probabilities_agree_with_sampling():
+def test_a_projects_posterior_agrees_with_sampling():
     project, _, truth = answered(6, size=12, labels=1)
-    space, rng = project.engine.learner.posterior.space, np.random.default_rng(1)
+    posterior = project.engine.learner.posterior
+    space, rng = posterior.space, np.random.default_rng(1)
     covariance = space.covariance(0, torch.arange(12, device=space.device)).double().cpu().numpy()
     f = rng.multivariate_normal(space.mean(0).cpu().numpy(), covariance, 400_000, check_valid="ignore")
     weights = norm.cdf(np.where(truth[:6, 0], 1, -1) * f[:, :6]).prod(axis=1)
-    assert project.predict_proba()[6:, 0] == pytest.approx(weights @ norm.cdf(f[:, 6:]) / weights.sum(), abs=0.02)
+    proba = norm.cdf((posterior.mean / (1 + posterior.variance).sqrt()).cpu().numpy())
+    assert proba[0, 6:] == pytest.approx(weights @ norm.cdf(f[:, 6:]) / weights.sum(), abs=0.02)
 
 
 def test_a_round_updates_only_the_answered_label_and_agrees_with_a_refit():

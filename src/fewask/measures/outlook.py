@@ -61,9 +61,7 @@ class Outlook:
             crowd[:, part] = crowding(torch.where(said == 0, worth.proba[:, part], said > 0), labels.families, chosen)
         said, askable = (torch.as_tensor(mask.T[chosen].copy(), device=space.device) for mask in (signs, is_open))
         unknown, excess = said == 0, crowd.sub_(crowd.mean(dim=1, keepdim=True))
-        slope, _, competition = space.tuning.link
-        rivalry = np.array([1, 0, competition / slope])  # questions follow the posterior's own doubt, uncalibrated
-        proba = torch.where(unknown, linked(worth.proba[chosen], excess, rivalry), said > 0)
+        proba = torch.where(unknown, linked(worth.proba[chosen], excess, space.tuning.rivalry), said > 0)
         above = 1.0 if labels.flat else parents_chance(labels, proba, chosen)
         proba = proba.clamp_(1e-7, 1 - 1e-7)
         z = ndtri(proba)

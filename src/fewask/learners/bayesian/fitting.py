@@ -165,13 +165,12 @@ class Fitter:
     def _by_leaving_out(self, posterior: Posterior, cells: Cells, rng: np.random.Generator) -> Tuning:
         tuning, sample = posterior.space.tuning, sample_rows(len(cells.items), TUNING_ITEMS, rng)
         left = BayesianModel.of(self.labels, posterior).left_out(posterior, cells.items[sample], cells.signs[sample])
-        link = fitted_link(left.proba, left.excess, left.yes, tuning.slip, self.start.link)
-        proba = linked(left.proba, left.excess, link)
+        proba = linked(left.proba, left.excess, tuning.rivalry)
         rated = np.array([len(one) >= RATED for one in posterior.sites])[left.labels]
         slip = min(fitted_slip(proba, left.yes), fitted_slip(proba[rated], left.yes[rated]))
         # A fit that allowed for too few slips has taken part of them for signal, so a rise is taken twice.
         slip = min(slip + max(0, slip - tuning.slip), SLIPS[-1])
-        return replace(tuning, link=link, slip=slip)
+        return replace(tuning, link=fitted_link(left.proba, left.excess, left.yes, slip, self.start.link), slip=slip)
 
 
 def solved(space: Workspace, sites: list[Sites], sweeps: int) -> Posterior:

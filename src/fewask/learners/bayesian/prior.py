@@ -46,6 +46,11 @@ class Tuning:
     """(labels, few): columns of the counts. Unused places have a `keyword_variance` of 0."""
     keyword_variance: Array
 
+    @property
+    def rivalry(self) -> Array:
+        """The link with its competition alone, which leaves the posterior's own doubt as it is."""
+        return np.array([1, 0, self.link[2] / self.link[0]])
+
     def state(self) -> State:
         return {f"tuning.{name}": np.asarray(value) for name, value in vars(self).items()}
 
