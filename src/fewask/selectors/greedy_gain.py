@@ -12,27 +12,30 @@ from fewask.selectors.batch import Batch
 
 
 def greedy_gain(
-    batch: Batch, items: Array, outlook: Outlook, is_open: Array, most: int, why: Callable[[Array], str]
+    batch: Batch, items: Array, outlook: Outlook, is_open: Array, most: int, kind: str, why: Callable[[Array], str]
 ) -> None:
     """Add up to `most` questions about `items`, the working set. `is_open` is (items, all labels).
 
-    One rule gives cells when reading is free, whole items when deciding is, and the mixtures between.
+    kind: `cells`, whole `items`, or `any` set of an item's labels. The first two are what the last comes to when
+    reading or deciding is free.
     """
     reading = outlook.own.new_full((len(items),), batch.cost.read)
     for _ in range(most):
         if not batch.room():
             return
-        if batch.whole_items:
+        if kind == "items":
             row = int(outlook.own.sum(dim=0).argmax())
             picked = np.flatnonzero(outlook.own[:, row].cpu().numpy())
         else:
-            row, picked = best_question(outlook.own, outlook.total(), reading, batch.cost.decide, batch.room())
+            row, picked = best_question(
+                outlook.own, outlook.total(), reading, batch.cost.decide, batch.room() if kind == "any" else 1
+            )
         if not picked.size:
             return
-        asked = np.flatnonzero(is_open[row]) if batch.whole_items else outlook.chosen[picked]
+        asked = np.flatnonzero(is_open[row]) if kind == "items" else outlook.chosen[picked]
         batch.add(items[row], asked, why(asked), apart=not batch.cost.read)
         outlook.expect(row, picked)
-        reading[row] = 0
+        reading[row] *= kind != "any"
 
 
 def best_question(own: Tensor, total: Tensor, reading: Tensor, decide: float, room: int) -> tuple[int, Array]:

@@ -7,6 +7,7 @@ import numpy as np
 from fewask.core.arrays import Array
 from fewask.learners.bayesian.learner import BayesianLearner
 from fewask.learners.bayesian.posterior import Posterior
+from fewask.learners.settings import choice
 from fewask.measures.outlook import Outlook
 from fewask.measures.worth import Worth
 from fewask.selectors.greedy_gain import greedy_gain
@@ -26,11 +27,13 @@ FIRST_EXAMPLE = "This label has no example yet, and this item may be one."
 
 
 @register
-def auto() -> Strategy:
+def auto(questions: str = "any") -> Strategy:
     """The questions whose answers should remove the most error from the rest of the pool, for their cost.
 
     The default. It asks single cells, several labels of an item or whole items, as the cost makes best.
+    `questions` set to `cells` or `items` allows only that kind, to measure what the choice adds.
     """
+    choice("questions", questions, ("any", "cells", "items"))
     worths: WeakKeyDictionary[Posterior, Worth] = WeakKeyDictionary()
 
     def choose(round: Round) -> None:
@@ -41,7 +44,7 @@ def auto() -> Strategy:
             worths[posterior] = Worth(posterior, round.labels, learner.threshold, learner.seed)
         worths[posterior].update(posterior)
         _first_examples(round, posterior)
-        _from_working_set(round, posterior, worths[posterior])
+        _from_working_set(round, posterior, worths[posterior], questions)
         if round.batch.left == left and len(round.items):
             _most_unsure(round)
 
@@ -67,8 +70,13 @@ def _first_examples(round: Round, posterior: Posterior) -> None:
             batch.add(items[row], asked, FIRST_EXAMPLE, apart=not batch.cost.read)
 
 
-def _from_working_set(round: Round, posterior: Posterior, worth: Worth) -> None:
-    space, batch, by_item = posterior.space, round.batch, bool(round.batch.cost.read) or round.labels.single
+def _from_working_set(round: Round, posterior: Posterior, worth: Worth, questions: str) -> None:
+    space, batch = posterior.space, round.batch
+    if (questions == "any" and batch.whole_items) or round.labels.single:
+        questions = "items"
+    elif questions == "any" and not batch.cost.read:
+        questions = "cells"
+    by_item = questions != "cells"
     items = space.items[: space.size]
     is_open = round.is_open(items)
     most = min(round.size(by_item), int(batch.left // batch.cost.of(1)) + 1)
@@ -92,7 +100,9 @@ def _from_working_set(round: Round, posterior: Posterior, worth: Worth) -> None:
             return FIRST_EXAMPLE
         return "The model is unsure here, and the answer should settle many similar items."
 
-    greedy_gain(batch, items, outlook, is_open, min(most, max(20, count // 3 * (1 if by_item else len(chosen)))), why)
+    greedy_gain(
+        batch, items, outlook, is_open, min(most, max(20, count // 3 * (1 if by_item else len(chosen)))), questions, why
+    )
 
 
 def _promising_labels(worth: Worth, is_open: Array, count: int) -> Array:
