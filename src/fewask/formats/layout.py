@@ -45,6 +45,9 @@ class Options:
     dates: Literal["dmy", "mdy"] | None = None
 
     def __post_init__(self) -> None:
+        for name in ("features", "ignore"):
+            if isinstance(column := getattr(self, name), str):
+                object.__setattr__(self, name, [column])
         choices = {"empty": ("unknown", "no"), "decimal": (".", ","), "dates": ("dmy", "mdy")}
         for name, allowed in choices.items():
             if getattr(self, name) not in (None, *allowed):
