@@ -150,10 +150,12 @@ def test_the_demo_shows_images_and_measures_the_pace(visit):
         item, _ = question_on(page)
         expect(page.get_by_role("img", name=f"Item {item}")).to_have_js_property("naturalWidth", 192)
         check_looks(page)
+        for row in page.locator(".row").all():
+            assert f"digit {row.locator('kbd').inner_text()}." in row.inner_text()
         while "as measured here" not in page.locator("main").inner_text():
             page.keyboard.press("a")
             for _ in range(20):
-                answer(page, *(["1", "Enter"] if len(question_on(page)[1]) > 1 else ["n"]))
+                answer(page, *(["y", "Enter"] if len(question_on(page)[1]) > 1 else ["n"]))
             page.keyboard.press("p")
             expect(page.locator(".totals")).to_be_visible()
         expect(page.locator(".totals")).to_contain_text("Time, at this pace")
@@ -273,6 +275,43 @@ def test_answers_do_not_wait_for_learning_and_its_failure_is_shown(start, visit,
         expect(page.locator(".pause")).to_have_text("Choosing the next questions…")
         (tmp_path / "go").touch()
         expect(page.locator(".pause")).to_contain_text("The strategy gave up.")
+
+
+def test_review_confirms_and_corrects_and_progress_shows_quality_and_agreement(start, visit):
+    texts = [f"{text} of shop {shop}" for shop in range(6) for text in TEXTS]
+    project = start(texts, audit=0.5)
+    while not (project.summary()["quality"] or {}).get("f1"):
+        for question in project.ask(150, fill=True):
+            project.tell(question.item, {name: name == [*TOPICS][question.item % 3] for name in question.labels}, "ann")
+    project.tell(0, {"billing": True}, "ann")
+    project.tell(0, {"billing": False}, MARKUP[0])
+    project.tell(1, {"billing": True}, "ann", replace=True)  # it is about a delay
+    with served(project) as server:
+        page = visit(server.link, viewport={"width": 1200, "height": 720})
+        type_into_dialog(page, "judge")
+        question_on(page)
+        page.keyboard.press("p")
+        expect(page.locator(".estimates dt")).to_have_text(["F1", "Precision", "Recall"])
+        expect(page.locator(".advice li")).to_have_text(project.summary(fresh=True)["advice"])
+        expect(page.get_by_role("link", name="Review 1 conflict")).to_be_visible()
+        check_looks(page)
+
+        page.keyboard.press("r")
+        assert question_on(page) == (0, ["billing"])
+        expect(page.locator(".standing")).to_have_text(f"It stands as no. ann: yes · {MARKUP[0]}: no")
+        check_looks(page)
+        page.keyboard.press("n")
+        expect(page.locator(".last")).to_have_text("SavedConfirmed billing")
+        assert not project.conflicts()
+        page.keyboard.press("u")
+        expect(page.locator(".last")).to_have_text("SavedTook back your last ruling")
+        assert len(project.conflicts()) == 1
+        page.keyboard.press("y")
+        assert question_on(page) == (1, ["billing"])
+        page.keyboard.press("n")
+        expect(page.locator(".last")).to_have_text("SavedCorrected billing")
+        assert project.known([0, 1])[:, 0].tolist() == [1, 0]
+        assert (1, "billing") not in [(doubt.item, doubt.label) for doubt in project.review()]
 
 
 def test_markup_stays_text_and_every_view_is_accessible(start, visit):

@@ -7,6 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import fewask
+from fewask.quality.draws import SPOT_CHECK
 from fewask.web.queue import LEASE_SECONDS, ROUND, Queue
 
 CELLS, ITEMS = fewask.Cost(0, 1), fewask.Cost(1, 0)
@@ -178,6 +179,24 @@ def test_overlap_never_stops_someone_who_works_alone():
     assert len({*cells_of(answer_next(queue, "ann") for _ in range(30))}) == 30
     assert dealt(queue, "ann").state == "others"
     assert dealt(queue, "bob").state == "asking"
+
+
+def test_the_audit_gets_every_question_that_it_drew_answered():
+    queue, drawn = queue_of(items=300, strategy="auto", audit=0.3), []
+    drawn += queue.tickets()
+    for step in range(150):
+        by = ("ann", "bob")[step % 2]
+        drawn += queue.refill()
+        ticket = queue.deal(by).tickets[0]
+        positive = queue.project.pool.items([ticket["item"]])[0] > 0
+        queue.answer(
+            by, ticket["item"], {at: bool(positive[at]) for at in ticket["labels"]}, str(step), ticket["number"]
+        )
+    checks = [ticket for ticket in drawn if ticket["why"] == SPOT_CHECK]
+    still = [ticket for ticket in queue.tickets() if ticket["why"] == SPOT_CHECK]
+    answered = [(turn.item, *turn.values) for turn in queue.project.answers.log if turn.why == SPOT_CHECK]
+    assert sorted(answered + cells_of(still)) == sorted(cells_of(checks))
+    assert 30 <= len(answered) <= 60 and queue.project.quality()["audit_answers"] == len(answered)
 
 
 def test_queued_questions_follow_edits():

@@ -49,6 +49,10 @@ def found(client, **search):
     return [entry["card"]["item"] for entry in client.post("/api/browse", json=search).json()["items"]]
 
 
+def entry_of(client, item):
+    return client.post("/api/browse", json={"text": f"T-{item}"}).json()["items"][0]
+
+
 def an_answer(key):
     return {"item": 59, "said": [[2, False]], "key": key}
 
@@ -173,13 +177,11 @@ def test_a_question_holds_the_row_but_no_path_and_no_guess(client):
     assert set(question) == {"ticket", "labels", "why", "card"} and "cat-" not in json.dumps(question)
     assert (card["id"], card["images"]) == (f"T-{card['item']}", 1)
     assert card["texts"][0]["text"].endswith(f"customer {card['item']}")
-    assert all(
-        cell["chance"] is None or cell["known"] for cell in client.get(f"/api/items/{card['item']}").json()["cells"]
-    )
+    assert entry_of(client, card["item"])["guesses"] == []
 
 
 def test_numbers_are_shown_whole_but_without_rounding_noise(client):
-    prices = [client.get(f"/api/items/{item}").json()["card"]["fields"] for item in (0, 59)]
+    prices = [entry_of(client, item)["card"]["fields"] for item in (0, 59)]
     assert prices == [[{"name": "price", "text": text}] for text in ("0.3", "123456789.5")]
 
 

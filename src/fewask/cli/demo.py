@@ -36,7 +36,9 @@ def _on_the_page(port: int | None, no_browser: bool, seed: int, device: str) -> 
     cards, _ = digit_cards(seed=seed)
     with tempfile.TemporaryDirectory(prefix="fewask-") as folder:
         images, path = card_images(cards, Path(folder, "cards")), Path(folder, "Digit cards.fewask")
-        with Project(images, cards.labels, embeddings=cards.items, seed=seed, device=device, path=path) as project:
+        zero, *others = cards.labels.to_json()["names"].items()
+        labels = dict([*others, zero])  # as on the keyboard, so that each digit's key ticks it
+        with Project(images, labels, embeddings=cards.items, audit=0.1, seed=seed, device=device, path=path) as project:
             open_page(project, no_browser, port=port, device=device)
 
 

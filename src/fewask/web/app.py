@@ -24,7 +24,7 @@ from fewask.project import Project
 from fewask.store.database import StoreError
 from fewask.web import messages
 from fewask.web.background import Background
-from fewask.web.browsing import place_of
+from fewask.web.browsing import place_of, standing
 from fewask.web.cards import CardCache, picture
 from fewask.web.guard import Guard
 from fewask.web.queue import Deal, Queue
@@ -70,8 +70,8 @@ def make_app(
     with project.transaction():
         id = project.records.setdefault(ID_RECORD, uuid.uuid4().hex)
     cards, objects = CardCache(project), {"strategy": strategy} if strategy else {}
-    settings = {"path": str(project.path), "device": device, "keep_cost": keep_cost, "objects": objects}
-    background = Background(settings, cards.keep)
+    settings = {"path": str(project.path), "device": device, "overlap": overlap, "keep_cost": keep_cost}
+    background = Background(settings | {"objects": objects}, cards.keep)
 
     @asynccontextmanager
     async def running(_: FastAPI) -> AsyncIterator[None]:
@@ -158,8 +158,8 @@ async def review(site: Here) -> Response:
 
 
 @api.get("/items/{item}")
-async def entry(site: Here, item: int) -> Response:
-    return _json(await _slowly(site, "entry", item=item))
+def answers_about(site: Here, item: int) -> Response:
+    return _json(standing(site.project, item))
 
 
 @api.get("/items/{item}/images/{number}")
@@ -168,8 +168,8 @@ def image(site: Here, item: int, number: int) -> Response:
 
 
 @api.get("/progress")
-async def progress(site: Here) -> Response:
-    return _json(await _slowly(site, "progress"))
+async def progress(site: Here, fresh: bool = False) -> Response:
+    return _json(await _slowly(site, "progress", fresh=fresh))
 
 
 @api.post("/browse")

@@ -9,11 +9,13 @@ import numpy as np
 from fewask.core.answers import NO, UNKNOWN, YES, Answers
 from fewask.core.arrays import Array, blocks
 from fewask.core.errors import FewaskError
+from fewask.core.turns import checked_item
 from fewask.project import Project
 from fewask.web.cards import cards_of, searched_texts
 from fewask.web.queue import Queue
 
 PAGE = 25
+LEAST_DOUBT = 0.01
 SCAN_SECONDS = 2.0
 """A search that has run this long gives what it has, and the page asks for the rest."""
 Among = Literal["all", "predicted", "answered", "mine", "yes", "no", "skipped"]
@@ -37,7 +39,7 @@ def browse(
     for block in map(rows.__getitem__, blocks(len(rows), max(len(project.labels), 1024))):
         hits = _matching(project, block, text)
         if len(hits) and (among == "predicted" or (among == "all" and place is not None)):
-            yes = _shown(project, queue, hits)[1] & (among == "all" or np.isnan(project.known(hits)))
+            yes = _guesses(project, queue, hits)[1] | (among == "all" and project.known(hits) == 1)
             hits = hits[yes.any(axis=1) if place is None else yes[:, place]]
         found += hits.tolist()
         if len(found) > PAGE or (time.monotonic() > deadline and block[-1] != rows[-1]):
@@ -47,33 +49,37 @@ def browse(
 
 
 def entries(project: Project, queue: Queue, rows: Sequence[int]) -> list[dict[str, Any]]:
-    """Each item's card, with the labels that apply to it and those that someone has answered."""
+    """Each item's card, with its `standing` and the labels that it is predicted to have."""
     if not rows:
         return []
-    ids, aside, (proba, yes) = project.label_ids, project.pool.set_aside, _shown(project, queue, np.array(rows))
-    found = []
+    ids, aside, (proba, yes) = project.label_ids, project.pool.set_aside, _guesses(project, queue, np.array(rows))
+    return [
+        {
+            "card": card,
+            "set_aside": card["item"] in aside,
+            "guesses": [[ids[place], round(float(chances[place]), 3)] for place in np.flatnonzero(applies)],
+        }
+        | standing(project, card["item"])
+        for card, chances, applies in zip(cards_of(project, rows), proba, yes, strict=True)
+    ]
+
+
+def standing(project: Project, item: int) -> dict[str, Any]:
+    """What is known of an item, and who said what, by label id. It needs no model."""
+    ids = project.label_ids
     with project.frozen() as answers:
-        signs = answers.signs(np.array(rows))
-        for row, card in enumerate(cards_of(project, rows)):
-            votes = answers.votes(card["item"])
-            cells = [
-                {
-                    "label": ids[place],
-                    "known": None if signs[row, place] == UNKNOWN else bool(signs[row, place] == YES),
-                    "chance": round(float(proba[row, place]), 3) if yes[row, place] else None,
-                    "votes": [[by or "", said[place]] for by, said in votes.items() if place in said],
-                }
-                for place in sorted({*np.flatnonzero(yes[row]).tolist()}.union(*votes.values()))
-            ]
-            found.append({"card": card, "cells": cells, "set_aside": card["item"] in aside})
-    return found
+        signs, votes = answers.signs(np.array([checked_item(item, answers.size)]))[0], answers.votes(item)
+    return {
+        "known": [[ids[place], bool(signs[place] == YES)] for place in np.flatnonzero(signs)],
+        "votes": [[ids[place], by or "", value] for by, said in votes.items() for place, value in said.items()],
+    }
 
 
 def doubts(project: Project) -> list[dict[str, Any]]:
     """The cells on which people disagree, then the answers most likely to be wrong, each with its item's card."""
     found = {(doubt.item, doubt.label): doubt for doubt in project.conflicts(PAGE)}
     conflicts = set(found)
-    found |= {(doubt.item, doubt.label): doubt for doubt in project.review(PAGE)}
+    found |= {(doubt.item, doubt.label): doubt for doubt in project.review(PAGE) if doubt.wrong >= LEAST_DOUBT}
     ids = dict(zip(project.labels.names, project.label_ids, strict=True))
     return [
         {
@@ -118,11 +124,11 @@ def _matching(project: Project, rows: Array, text: str) -> Array:
     return rows[holds | (rows == project.pool.positions([text.strip()])[0])]
 
 
-def _shown(project: Project, queue: Queue, rows: Array) -> tuple[Array, Array]:
-    """(rows, labels) probabilities, and where a label applies by an answer or by a prediction that may be shown.
+def _guesses(project: Project, queue: Queue, rows: Array) -> tuple[Array, Array]:
+    """(rows, labels) probabilities, and the open cells that are shown as predicted yes.
 
     Nothing is predicted for an item that is set aside, nor for one that is about to be asked: it would sway the answer.
     """
-    proba, known = project.predict_proba(rows=rows), project.known(rows)
+    proba = project.predict_proba(rows=rows)
     hidden = np.isin(rows, [*project.pool.set_aside, *(ticket["item"] for ticket in queue.tickets())])
-    return proba, np.where(np.isnan(known), project.decide(proba) & ~hidden[:, None], known == 1)
+    return proba, project.decide(proba) & np.isnan(project.known(rows)) & ~hidden[:, None]

@@ -84,7 +84,11 @@ class Deal:
 
 
 class Queue:
-    """overlap: the share of answered questions that a second person gets too. `by` is "" for someone with no name."""
+    """`by` is a person's name, or "" for someone with none.
+
+    overlap: the share of answered questions that a second person gets too. Above 0, the project may also ask for
+    second opinions where they are worth it.
+    """
 
     def __init__(self, project: Project, overlap: float = 0.0, clock: Callable[[], float] = time.time) -> None:
         self.project, self.overlap, self._clock = project, overlap, clock
@@ -153,8 +157,9 @@ class Queue:
         if not (hurried := spare > ROUND):  # the strategy then says when to stop, and may want a whole item
             budget = max(budget, cost.of(len(table.ids)))
         pending = [table.question(ticket) for ticket in table.tickets()]
+        people = [by or None for by in table.present()] if self.overlap else None
         with project.frozen() as before:
-            questions = project.ask(budget, pending=pending, fill=hurried)
+            questions = project.ask(budget, pending=pending, fill=hurried, by=people)
             with self._editing(durable=False) as now:
                 # After an edit the names may mean other labels, so this round is left for the next to redo.
                 return now.add(questions, before, now.now - table.now) if now.revision == table.revision else []

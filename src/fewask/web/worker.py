@@ -14,7 +14,6 @@ from pathlib import Path
 from typing import Any, TextIO
 
 from fewask.core.errors import FewaskError
-from fewask.core.turns import checked_item
 from fewask.project import Project
 from fewask.web import browsing, pace
 from fewask.web.cards import Card, cards_of
@@ -27,9 +26,9 @@ THREADS = 6
 class Worker:
     """Each method is a call that the server can make. All that goes in and comes out is plain JSON."""
 
-    def __init__(self, path: str, device: str, keep_cost: bool, objects: dict[str, str]) -> None:
+    def __init__(self, path: str, device: str, overlap: float, keep_cost: bool, objects: dict[str, str]) -> None:
         self._project = Project.open(path, device=device, **objects)
-        self._queue, self._keep_cost = Queue(self._project), keep_cost
+        self._queue, self._keep_cost = Queue(self._project, overlap), keep_cost
 
     def refill(self) -> list[Card]:
         """One round of learning, if the queue is short. Gives the cards of the items that it queued."""
@@ -38,18 +37,15 @@ class Worker:
             pace.follow_pace(self._project)
         return cards_of(self._project, sorted({ticket["item"] for ticket in self._queue.refill()}))
 
-    def progress(self) -> dict[str, Any]:
+    def progress(self, fresh: bool) -> dict[str, Any]:
         project = self._project
         with project.frozen() as answers:
             paces = {by or "": vars(cost) for by, cost in pace.paces(answers).items()}
         costs = {"cost": vars(project.cost), "measured": pace.is_measured(project), "planned": project.planned}
-        return project.summary() | costs | {"paces": paces}
+        return project.summary(fresh) | costs | {"paces": paces}
 
     def browse(self, **search: Any) -> dict[str, Any]:
         return browsing.browse(self._project, self._queue, **search)
-
-    def entry(self, item: int) -> dict[str, Any]:
-        return browsing.entries(self._project, self._queue, [checked_item(item, len(self._project))])[0]
 
     def review(self) -> list[dict[str, Any]]:
         return browsing.doubts(self._project)

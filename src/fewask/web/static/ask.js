@@ -41,7 +41,7 @@ export function press(name, event) {
   if (!sheet) return false;
   const several = sheet.asked.length > 1;
   const step = { arrowdown: 1, arrowup: -1 }[name];
-  const numbered = sheet.asked[DIGITS.indexOf(name)];
+  const numbered = sheet.asked.find((label) => digitOf(label) === name);
   if (name === "y" || name === "arrowright") decide(true);
   else if (name === "n" || name === "arrowleft") decide(false);
   else if (name === "s") submit(null);
@@ -56,6 +56,8 @@ export function press(name, event) {
 /** Keys that move rather than answer may repeat while held. */
 export const repeats = (name) => name === "arrowdown" || name === "arrowup";
 
+/** Where there are digits enough, each label keeps its own from question to question. */
+const digitOf = (label) => DIGITS[project.labels.size <= DIGITS.length ? label.order : sheet.asked.slice(0, DIGITS.length).indexOf(label)];
 const pointed = () => sheet.asked.find((label) => rows.get(label) === document.activeElement) ?? sheet.open[0] ?? sheet.asked[0];
 const anyYes = () => [...sheet.marks.values()].includes(true);
 const mustChoose = () => project.single && sheet.asked.length === project.labels.size;
@@ -159,13 +161,13 @@ function oneLabel(label) {
 
 /** The asked labels as a tree. Labels over them that are not asked stand as headings. */
 function severalLabels() {
-  const places = new Map(sheet.asked.map((label, at) => [label, at]));
+  const asked = new Set(sheet.asked);
   const shown = [...new Set(sheet.asked.flatMap((label) => [...label.path, label]))];
   const row = (label) => {
     const style = { "--depth": Math.min(label.path.length, 8) };
-    if (!places.has(label)) return h("li.heading", { style }, h("bdi", label.short));
+    if (!asked.has(label)) return h("li.heading", { style }, h("bdi", label.short));
     const box = h("input", { type: "checkbox", onchange: () => toggle(label) });
-    const digit = DIGITS[places.get(label)];
+    const digit = digitOf(label);
     rows.set(label, box);
     return h("li", { style }, h("label.row", box,
       h("span.words", h("bdi.name", label.short), label.description ? h("span.about", { dir: "auto" }, label.description) : null),
@@ -207,7 +209,7 @@ function paused({ state, problem }) {
   if (state === "done") {
     const done = note("Nothing is left to ask", onward);
     const explain = (summary) => fill(done, h("h2", summary.target?.met ? "The target is met" : "Nothing is left to ask"), adviceList(summary), onward);
-    call("progress").then(explain, () => {});
+    call("progress?fresh=true").then(explain, () => {});
     return done;
   }
   if (state === "others") return note("Nothing is left for you", h("p", "The last questions are for other people."), onward);

@@ -3,7 +3,7 @@ import { cardContent } from "./card.js";
 import { button, dialog, fill, h, key, notify, number, percent } from "./dom.js";
 import { pickLabel } from "./picker.js";
 import { project } from "./project.js";
-import { call, send } from "./server.js";
+import { call, send, session } from "./server.js";
 
 const SHOWN = 8;
 const WORDS = { true: "yes", false: "no", null: "skipped" };
@@ -11,16 +11,29 @@ const WORDS = { true: "yes", false: "no", null: "skipped" };
 export const personName = (by) => by || "Unnamed";
 export const votesLine = (votes) => votes.map(([by, value], at) => [at ? " · " : "", h("bdi", personName(by)), `: ${WORDS[value]}`]);
 
+/** The labels worth a chip: those that apply or are predicted, and those that someone has answered. */
+function cellsOf(entry) {
+  const [known, guesses, votes] = [new Map(entry.known), new Map(entry.guesses), new Map()];
+  for (const [label, ...vote] of entry.votes) votes.set(label, [...(votes.get(label) ?? []), vote]);
+  const cell = (label) => ({ label, known: known.get(label) ?? null, chance: guesses.get(label) ?? null, votes: votes.get(label) ?? [] });
+  const ids = new Set([...known.keys(), ...guesses.keys(), ...votes.keys()]);
+  const cells = [...ids].filter((id) => project.labels.has(id)).map(cell);
+  return cells.filter(({ known, votes }) => known !== false || votes.length);
+}
+
 export function entryView(entry, { words }) {
   const { card } = entry;
   const chips = h("ul.chips", { "aria-label": "Labels" });
   let all = false;
 
+  /** To correct what others have said takes a ruling: one more vote might be outweighed. */
   async function tell(label, value) {
     chips.ariaBusy = "true";
-    const saved = await send("answer", { item: card.item, said: [[label.id, value]] }).done;
+    const overrules = entry.known.some(([id]) => id === label.id) && entry.votes.some(([, by]) => by !== session.by);
+    const [path, fields] = overrules ? ["ruling", { label: label.id, value }] : ["answer", { said: [[label.id, value]] }];
+    const saved = await send(path, { item: card.item, ...fields }).done;
     if (saved) notify(["Saved: ", WORDS[value], " to ", h("bdi", label.name), "."], 3);
-    entry = await call(`items/${card.item}`).catch(() => entry);
+    Object.assign(entry, await call(`items/${card.item}`).catch(() => {}));
     const focused = chips.contains(document.activeElement);
     chips.ariaBusy = null;
     render();
@@ -57,7 +70,7 @@ export function entryView(entry, { words }) {
   }
 
   function render() {
-    const cells = entry.cells.filter((cell) => project.labels.has(cell.label));
+    const cells = cellsOf(entry);
     const yeses = cells.filter((cell) => cell.known);
     const guesses = cells.filter((cell) => cell.known === null).sort((a, b) => b.chance - a.chance);
     const sorted = [...yeses, ...guesses, ...cells.filter((cell) => cell.known === false)];

@@ -12,18 +12,20 @@ const FORMATS = {
   "label-studio": "Label Studio", doccano: "doccano", prodigy: "Prodigy",
 };
 
+/** The last model's figures show at once, and the latest's when it has learned, unless the person is busy with them. */
 export function show(main) {
-  const page = h("div.page");
-  fill(main, page);
-  loadInto(page, async () => {
+  const blocks = h("div.page");
+  const parts = (summary) => [totals(summary), quality(summary), settling(summary), byLabel(summary), people(summary)];
+  const refresh = (summary) => blocks.contains(document.activeElement) || fill(blocks, parts(summary));
+  fill(main, h("div.page", h("div.title", h("h2", "Progress"), button(".primary", exportLabels, "Export…")), blocks));
+  loadInto(blocks, async () => {
     const summary = await call("progress");
-    return [
-      h("div.title", h("h2", "Progress"), button(".primary", exportLabels, "Export…")),
-      totals(summary), quality(summary), settling(summary), byLabel(summary), people(summary),
-    ];
+    if (summary.model_answers !== summary.answers) call("progress?fresh=true").then(refresh, () => {});
+    return parts(summary);
   });
 }
 
+const interval = ({ low, high }) => ` ${(Math.floor(100 * low) / 100).toFixed(2)} to ${(Math.ceil(100 * high) / 100).toFixed(2)}`;
 const section = (title, ...content) => h("section.block", h("h3", title), content);
 const numeric = (...content) => h("td.number", content);
 
@@ -55,7 +57,7 @@ export const adviceList = ({ advice = [] }) => h("ul.advice", advice.map((senten
 /** An estimate, with its interval as a band on a line from 0 to 1. */
 function estimate(name, { value, low, high }) {
   const band = h("i", { style: { left: percent(low), width: percent(high - low) } });
-  return h("div", h("dt", name), h("dd", value.toFixed(2), h("small", ` ${low.toFixed(2)} to ${high.toFixed(2)}`), h("span.band", band, h("b", { style: { left: percent(value) } }))));
+  return h("div", h("dt", name), h("dd", value.toFixed(2), h("small", interval({ low, high })), h("span.band", band, h("b", { style: { left: percent(value) } }))));
 }
 
 function quality(summary) {
@@ -84,7 +86,7 @@ function settling({ settling: points }) {
 
 function byLabel({ by_label, items, model_answers, answers, quality }) {
   const scores = new Map(quality?.by_label.filter(({ f1 }) => f1).map(({ name, f1 }) => [name, f1]));
-  const score = (f1) => numeric(f1 ? [f1.value.toFixed(2), h("small.range", ` ${f1.low.toFixed(2)} to ${f1.high.toFixed(2)}`)] : "–");
+  const score = (f1) => numeric(f1 ? [f1.value.toFixed(2), h("small.range", interval(f1))] : "–");
   const counts = new Map(by_label.map((row) => [row.name, row]));
   const labels = [...project.labels.values()].filter(({ name }) => counts.has(name));
   const row = (label) => {
