@@ -37,7 +37,8 @@ def answer(path: Path, budget: float, by: str | None, device: str) -> None:
     try:
         while True:
             left = max(0.0, budget - session.spent())
-            questions = project.ask(min(left, QUESTIONS_A_ROUND * project.cost.of(min(4, len(project.labels)))))
+            most = QUESTIONS_A_ROUND * project.cost.of(min(4, len(project.labels)))
+            questions = project.ask(min(left, most), by=by)
             if not questions:
                 say(
                     "",
@@ -68,15 +69,16 @@ class _Session:
         """Ask each cell that is still open. The end of the input, or `q`, raises EOFError."""
         project = self.project
         cells = [(question.item, name, question.why) for question in questions for name in question.labels][::-1]
+        again = {cell for cell in cells if self._is_known(*cell[:2])}  # second opinions, and checks on a function
         while cells:
             item, name, why = cells[-1]
-            if not math.isnan(project.known([item])[0, project.labels.index(name)]):
+            if cells[-1] not in again and self._is_known(item, name):
                 cells.pop()
                 continue
             start = time.monotonic()
             key = self._ask(item, name)
             if key in _ANSWERS:
-                project.tell(item, {name: _ANSWERS[key]}, self.by, seconds=time.monotonic() - start, why=why)
+                project.tell(item, {name: _ANSWERS[key]}, self.by, replace=True, seconds=time.monotonic() - start, why=why)
                 self.given.append(cells.pop())
             elif key == "q":
                 raise EOFError
@@ -88,6 +90,9 @@ class _Session:
             else:
                 say("  Nothing to undo in this sitting. `fewask undo` takes back earlier answers.")
 
+    def _is_known(self, item: int, name: str) -> bool:
+        return not math.isnan(self.project.known([item])[0, self.project.labels.index(name)])
+
     def _ask(self, item: int, name: str) -> str:
         from fewask.workflows.showing import content_of
 
@@ -96,9 +101,14 @@ class _Session:
             say("", f"--- {project.pool.ids([item])[0]} ---", *content_of(project, [item])[0].values())
             self._shown = item
         description = project.labels.descriptions[project.labels.index(name)]
-        say(f"  {name}?{f' ({description})' if description else ''} ", newline=False)
-        typed = click.getchar() if sys.stdin.isatty() else sys.stdin.readline() or "q"
-        key = typed.strip().lower()
-        key = key[0] if key in ("yes", "no", "skip", "undo", "quit") else key
-        say(key)
-        return key
+        return read_key(f"  {name}?{f' ({description})' if description else ''} ")
+
+
+def read_key(prompt: str) -> str:
+    """One key from a terminal, or one line from a pipe. The end of the input is `q`."""
+    say(prompt, newline=False)
+    typed = click.getchar() if sys.stdin.isatty() else sys.stdin.readline() or "q"
+    key = typed.strip().lower()
+    key = key[0] if key in ("yes", "no", "skip", "undo", "quit") else key
+    say(key)
+    return key

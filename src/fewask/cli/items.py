@@ -108,8 +108,9 @@ def relocate(path: Path, folder: Path) -> None:
 @_audit_option
 @_strategy_option
 @_learner_option
+@click.option("--goal", type=click.Choice(["model", "pool"]), help="A good model for new items, or right labels here.")
 def configure(path: Path, **settings: Any) -> None:
-    """Change a project's cost, audit share, strategy or learner."""
+    """Change a project's cost, audit share, goal, strategy or learner."""
     project = opened(path)
     project.configure(**_given(settings))
     say(f"Reading an item costs {project.cost.read:g}, and each answer {project.cost.decide:g}.")

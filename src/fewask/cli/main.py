@@ -18,6 +18,8 @@ COMMANDS: dict[str, str] = {
     "tell": "fewask.cli.questions:tell",
     "undo": "fewask.cli.questions:undo",
     "status": "fewask.cli.status:status",
+    "review": "fewask.cli.review:review",
+    "finish": "fewask.cli.review:finish",
     "export": "fewask.cli.results:export",
     "predict": "fewask.cli.results:predict",
     "save": "fewask.cli.results:save",

@@ -16,6 +16,7 @@ from fewask.cli.reading import reading_options, take_reading
 @click.option("--out", type=PATH, required=True, help="The file of questions: .xlsx, .csv, .tsv, .parquet or .jsonl.")
 @format_option
 @click.option("--pending", type=PATH, multiple=True, help="A file of questions that is still with someone else.")
+@click.option("--by", metavar="NAME", help="Who will answer. They are also asked about others' doubtful answers.")
 @click.option("--force", is_flag=True, help="Write over a file that may hold untold answers.")
 @device_option
 @scheduler_option

@@ -1,25 +1,35 @@
 """`fewask status`."""
 
 import json
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 import click
 
 from fewask.cli.common import aligned, counted, opened, project_argument, say
-from fewask.cli.options import json_option
+from fewask.cli.options import device_option, json_option
+from fewask.core.errors import FewaskError
 
 SHOWN_LABELS = 40
 
 
 @click.command()
 @project_argument
-@click.option("--fresh", is_flag=True, help="Learn from the latest answers first. Without this no model is loaded.")
+@click.option(
+    "--fresh/--no-fresh",
+    default=None,
+    help="Learn from the latest answers first.  [default: only if the estimate of quality is out of date]",
+)
 @json_option
-def status(path: Path, fresh: bool, as_json: bool) -> None:
+@device_option
+def status(path: Path, fresh: bool | None, as_json: bool, device: str) -> None:
     """Show a project's progress, quality and advice."""
-    project = opened(path)
-    summary, aside = project.summary(fresh), project.pool.set_aside
+    project = opened(path, device)
+    summary, aside = project.summary(bool(fresh)), project.pool.set_aside
+    if fresh is None and (summary["quality"] or {}).get("stale"):
+        with suppress(FewaskError):  # with no model to be had, the advice says how old the estimate is
+            summary = project.summary(fresh=True)
     if as_json:
         reasons = dict(zip(project.pool.ids(list(aside)), aside.values(), strict=True))
         click.echo(json.dumps(summary | {"set_aside_items": reasons}, allow_nan=False))
@@ -60,4 +70,23 @@ def _lines(path: Path, summary: dict[str, Any]) -> list[str]:
     if modelled != summary["answers"]:
         lines.append("--fresh learns from the latest answers, and shows what they predict.")
     first = [] if summary["answers"] else [f"No answers yet. Begin with `fewask label {path}` or `fewask ask`."]
-    return lines + (summary.get("advice") or first)
+    lines += _quality(summary["quality"]) + _people(summary["agreement"])
+    return lines + (["", *summary["advice"]] if summary["advice"] else first)
+
+
+def _quality(quality: dict[str, Any] | None) -> list[str]:
+    """The labels that have enough spot checks of their own."""
+    measures = ("f1", "precision", "recall")
+    rows = [
+        [row["name"], f"{row['audit_answers']:,}", *("{value:.2f} ({low:.2f}-{high:.2f})".format(**row[m]) for m in measures)]
+        for row in (quality["by_label"][:SHOWN_LABELS] if quality else ())
+    ]
+    return ["", *aligned([["label", "spot checks", "F1", *measures[1:]], *rows], right=(1,))] if rows else []
+
+
+def _people(agreement: dict[str, Any] | None) -> list[str]:
+    rows = [
+        [row["name"] or "unnamed", f"{row['shared']:,}", f"{row['agreement']:.0%}", f"{row['weight']:g}"]
+        for row in (agreement["people"][:SHOWN_LABELS] if agreement else ())
+    ]
+    return ["", *aligned([["who", "shared", "agrees", "weight"], *rows], right=(1, 2, 3))] if rows else []

@@ -17,8 +17,9 @@ from fewask.core.reliability import chance, logit
 EDGES = np.array([-7, -6, -5, -4, -3, -2.25, -1.5, -0.75, 0, 0.75, 1.5, 2.5, 3.5])
 """The log odds between the model's strata. Two more follow them: a function's noes, and its yeses."""
 STRATA = len(EDGES) + 3
-LEVEL, SLOPE, LOCAL, REACH = 0.6, 0.2, 0.4, 2.0
-"""The prior's deviations: of a common shift, of a tilt, and of bumps that are about `REACH` wide."""
+LEVEL, SLOPE, LOCAL, REACH = 0.9, 0.6, 0.5, 2.0
+"""The prior's deviations: of a common shift, of a tilt about `PIVOT`, and of bumps that are about `REACH` wide."""
+PIVOT = -1.0
 FUNCTION_SPREAD = 2.0
 LEAST_MISSED, LEAST_FALSE = 0.02, 0.005
 """However sure the model is, it is expected to miss this share of the yeses, and this share of its own is false."""
@@ -26,6 +27,8 @@ SKIP_ODDS = 10.0
 """An unanswered audit cell is taken to be up to this many times more, or less, likely wrong than an answered one."""
 HEAVIEST = 5.0
 """No answer weighs more than this many typical ones of its stratum."""
+MARGIN = 0.6
+"""A bound takes only this share of its stated risk, since the prior and the held-out probabilities are not exact."""
 SAMPLES, TAILS = 4000, 5
 MEASURES = ("f1", "precision", "recall")
 
@@ -117,12 +120,12 @@ class Estimate:
         return float(np.median(self.middle[measure]))
 
     def at_least(self, measure: str, risk: float) -> float:
-        """The level that the measure is under with probability `risk`."""
-        return float(np.quantile(self.worst[measure], risk))
+        """The level that the measure is under with a probability of at most `risk`."""
+        return float(np.quantile(self.worst[measure], MARGIN * risk))
 
     def interval(self, measure: str) -> dict[str, float]:
         """The value, and the ends of its 95% interval."""
-        value, high = self.value(measure), float(np.quantile(self.best[measure], 0.975))
+        value, high = self.value(measure), float(np.quantile(self.best[measure], 1 - MARGIN * 0.025))
         return {"value": value, "low": min(value, self.at_least(measure, 0.025)), "high": max(value, high)}
 
 
@@ -140,7 +143,7 @@ def estimate(census: Census, checks: Checks, spread: float = 1.0) -> Estimate:
     """The measures of a pooled census. `spread` widens the prior."""
     given = np.isfinite(checks.answer)
     stratum, offset = strata(checks.proba, checks.by_function), tempered(checks.proba, census.base_rate)
-    precision = np.linalg.inv(_prior(census) * spread**2)
+    precision = np.linalg.inv(_prior() * spread**2)
     weight, answer = _weights(checks.rate, stratum), np.nan_to_num(checks.answer)
     shifts, _ = _mode(stratum, offset, answer, weight * given, precision)
     fitted = chance(offset + shifts[stratum])
@@ -158,10 +161,10 @@ def estimate(census: Census, checks: Checks, spread: float = 1.0) -> Estimate:
     return Estimate(middle, *((middle, middle) if given.all() else (sampled(1), sampled(-1))), shifts)
 
 
-def _prior(census: Census) -> Array:
+def _prior() -> Array:
     """(strata, strata): the covariance of the shifts."""
     centres = np.convolve(np.r_[EDGES[0] - 1, EDGES, EDGES[-1] + 1], [0.5, 0.5], "valid")
-    tilt, apart = centres - logit(np.array(census.base_rate)) / 2, np.abs(centres[:, None] - centres)
+    tilt, apart = centres - PIVOT, np.abs(centres[:, None] - centres)
     covariance = np.eye(STRATA) * FUNCTION_SPREAD**2
     covariance[:-2, :-2] = LEVEL**2 + SLOPE**2 * np.outer(tilt, tilt) + LOCAL**2 * np.exp(-apart / REACH)
     return covariance

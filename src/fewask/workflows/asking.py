@@ -30,17 +30,19 @@ def ask_file(
     format: str | None = None,
     pending: Iterable[str | Path] = (),
     force: bool = False,
+    by: str | None = None,
 ) -> list[Question]:
     """Write questions that cost at most `budget`, and give them. With none left, the file has none.
 
     pending: files of questions that are still with other people. force: write over any file at `path`.
+    by: who will answer, for second opinions.
     """
     path = Path(path)
     check_tool(format, path)
     if path.exists() and not force:
         _check_spent(project, path, format)
     away = [question for file in pending for question in _questions_in(project, Path(file))]
-    questions = project.ask(budget, pending=away, fill=True)
+    questions = project.ask(budget, pending=away, fill=True, by=by)
     if format:
         asked: dict[int, list[str]] = {}
         for question in questions:
@@ -55,6 +57,8 @@ def ask_file(
 def why_no_questions(project: Project, budget: float) -> str:
     """Whether the budget ran out or the pool ran dry, in a sentence."""
     summary, cheapest = project.summary(), project.cost.of(1)
+    if (summary["target"] or {}).get("met"):
+        return "The audit supports the target, so nothing more is asked. Export the labels."
     if not summary["open_cells"]:
         return "Every label of every item is known, so nothing is left to ask. Export the labels."
     if budget < cheapest:
