@@ -13,11 +13,13 @@ from fewask.features.views import Features
 from fewask.learners.bayesian.keywords import columns_of, presence
 from fewask.learners.bayesian.prior import HINT_VARIANCE, Prior, Tuning
 
+MOST_HELD = 5000
+
 
 class Workspace:
     """A table of items: the anchors, the leads, the shortlist, then any other item with an answer.
 
-    The first three are the *working set*, of bounded `size`. Only its covariance is held.
+    The first three are the *working set*, of bounded `size`.
     """
 
     def __init__(
@@ -41,16 +43,21 @@ class Workspace:
         self.rows(shortlist)
         self.anchors, self.size = len(anchors), len(self.items)
         self._working, self.mix = self.points, prior.base[:0]
+        self._held: Tensor | None = None
         self.retune(tuning)
 
     def retune(self, tuning: Tuning) -> None:
         self.tuning, self._keywords, self.base = tuning, None, self.prior.base + self.mix.new_tensor(tuning.level)
         if self.mix.tolist() != (mix := self.mix.new_tensor(tuning.mix)).tolist():
-            self.mix, self._constant = mix, tuning.rate_variance
-            self.gram = self._shared(self._working, self._working)
-        elif self._constant != tuning.rate_variance:
-            self.gram += tuning.rate_variance - self._constant
-            self._constant = tuning.rate_variance
+            self.mix, self._held = mix, None
+        elif self._held is not None and self._constant != tuning.rate_variance:
+            self._held += tuning.rate_variance - self._constant
+        self._constant: float = tuning.rate_variance
+
+    @property
+    def gram(self) -> Tensor:
+        """The prior covariance over the working set that all labels have in common."""
+        return self._among()[: self.size, : self.size]
 
     @property
     def keywords(self) -> tuple[Tensor, Tensor]:
@@ -108,9 +115,11 @@ class Workspace:
 
     def covariance(self, label: int, rows: Tensor, columns: Tensor | None = None) -> Tensor:
         """The label's prior covariance (rows, columns), by default against the working set."""
-        if self._held(rows) and (columns is None or self._held(columns)):
-            shared = self.gram.index_select(0, rows)
-            shared = shared if columns is None else shared.gather(1, columns.expand(len(rows), -1))
+        held = self._among()
+        if len(held) == len(self.items) or all(
+            side is None or bool((side < len(held)).all()) for side in (rows, columns)
+        ):
+            shared = held[:, : self.size].index_select(0, rows) if columns is None else held[rows[:, None], columns]
         else:
             others = self._working if columns is None else self.points[columns]
             shared = self._shared(self.points[rows], others)
@@ -127,5 +136,9 @@ class Workspace:
     def _shared(self, a: Points, b: Points) -> Tensor:
         return self.kernel(a, b, self.mix.tolist()).add_(self._constant)
 
-    def _held(self, rows: Tensor) -> bool:
-        return len(self.items) == self.size or not len(rows) or int(rows.max()) < self.size
+    def _among(self) -> Tensor:
+        """The shared covariance among the table as it stood when first needed, or among the working set alone."""
+        if self._held is None:
+            points = self.points if len(self.points) <= MOST_HELD else self._working
+            self._held = self._shared(points, points)
+        return self._held
