@@ -31,6 +31,8 @@ def report(settings: Records, edition: Edition, answers: Answers) -> dict[str, A
     if people:
         people["conflicts"] = len(conflicts(answers))
     target = target and {name: target[name] for name in ("measure", "value", "met", "looks")}
+    if target and quality and not quality["f1"]:  # an edit has voided the verdict
+        target["met"] = False
     lines = [*_on_quality(quality, target, goal), *_on_people(people)] if answers.count else []
     return {"quality": quality, "target": target, "goal": goal, "agreement": people, "advice": lines}
 

@@ -69,8 +69,8 @@ class Auditor:
     ) -> None:
         """Draw while the audit is owed something, once `coming` is spent too. What does not fit waits its turn."""
         single, entries = self._answers.labels.single, self._entries(taken or {})
-        owed = self._sample.owed(self._cost, single)
-        while owed + self._share * coming() > self._cost.of(1) / 2 and batch.room() and batch.left > leave:
+        owed = self._sample.owed(self._cost, single) + (self._share - 0.5) * self._cost.of(1)  # to the nearest question
+        while owed + self._share * coming() > 0 and batch.room() and batch.left > leave:
             if (drawn := next(entries, None)) is None:
                 return
             entry, labels = drawn

@@ -23,11 +23,15 @@ _WORDS = {True: "yes", False: "no"}
 @project_argument
 @click.option("--count", type=click.IntRange(1), default=20, help="How many answers to show.")
 @click.option("--conflicts", is_flag=True, help="Only where people disagree. No model is loaded.")
-@click.option("--fix/--list", default=None, help="Confirm or correct each, or only list them.  [default: fix, in a terminal]")
+@click.option(
+    "--fix/--list", default=None, help="Confirm or correct each, or only list them.  [default: fix, in a terminal]"
+)
 @by_option
 @json_option
 @device_option
-def review(path: Path, count: int, conflicts: bool, fix: bool | None, by: str | None, as_json: bool, device: str) -> None:
+def review(
+    path: Path, count: int, conflicts: bool, fix: bool | None, by: str | None, as_json: bool, device: str
+) -> None:
     """Go through the answers that are likeliest to be wrong."""
     project = opened(path, device)
     doubts = project.conflicts(count) if conflicts else project.review(count)

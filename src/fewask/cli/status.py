@@ -78,7 +78,11 @@ def _quality(quality: dict[str, Any] | None) -> list[str]:
     """The labels that have enough spot checks of their own."""
     measures = ("f1", "precision", "recall")
     rows = [
-        [row["name"], f"{row['audit_answers']:,}", *("{value:.2f} ({low:.2f}-{high:.2f})".format(**row[m]) for m in measures)]
+        [
+            row["name"],
+            f"{row['audit_answers']:,}",
+            *("{value:.2f} ({low:.2f}-{high:.2f})".format(**row[m]) for m in measures),
+        ]
         for row in (quality["by_label"][:SHOWN_LABELS] if quality else ())
     ]
     return ["", *aligned([["label", "spot checks", "F1", *measures[1:]], *rows], right=(1,))] if rows else []

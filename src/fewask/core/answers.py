@@ -6,6 +6,7 @@ from array import array
 from collections.abc import Callable, Iterable, Mapping, Sequence
 
 import numpy as np
+from scipy import sparse
 
 from fewask.core import reliability
 from fewask.core.arrays import Array, State, blocks
@@ -53,6 +54,7 @@ class Answers:
         """What the standing turns are charged for."""
         self.fees: dict[str | None, float] = {}
         """Those who answer that are functions and not people, with what their standing turns cost."""
+        self._lean = np.zeros(len(labels))  # joins split votes of three or more
         self._latest: dict[int, int] = {}  # by item, the position of its latest turn
         self._before = array("q")  # by position, the same item's turn before it, or -1
         self._given: dict[int, int] = {}
@@ -242,6 +244,7 @@ class Answers:
             "skipped": np.array(skips, np.int64),
             "totals": np.array([self.count, self.reads, self.decisions]),
             "people": np.array(json.dumps(people)),
+            "lean": self._lean,
             "fees": np.array(json.dumps(list(self.fees.items()))),
         }
 
@@ -261,7 +264,7 @@ class Answers:
             self.skipped.setdefault(item, {}).setdefault(label, []).append(at)
         for by, weight, turns in json.loads(str(state["people"])):
             self.weights[by], self.people[by] = weight, turns
-        self.fees = dict(json.loads(str(state.get("fees", "[]"))))
+        self.fees, self._lean = dict(json.loads(str(state.get("fees", "[]")))), state.get("lean", self._lean)
 
     def _charge(self, turn: Turn, times: int) -> None:
         fee = turn.extra.get(FEE) if turn.extra else None
@@ -280,7 +283,10 @@ class Answers:
         votes, _ = self.overlap(items[:: len(items) // WEIGHED_ITEMS + 1])
         found = reliability.weights(votes, np.array([by in self.fees for by in self.weights]))
         before, self.weights = self.weights, dict(zip(self.weights, found.tolist(), strict=True))
-        return items if self.weights != before else []
+        if self.weights == before:
+            return []
+        self._lean = reliability.leanings(votes, len(self.labels)) * self.labels.independent
+        return items
 
     def _verdicts(self, items: list[int]) -> Array:
         """(items, labels) of YES, NO and UNKNOWN. A cell on which a person contradicts themself has no vote."""
@@ -304,9 +310,10 @@ class Answers:
         return rows, weights, self.implied(ballots)
 
     def _totals(self, items: list[int], rows: list[int], weights: list[float], signs: Array) -> Array:
-        total = np.zeros((len(items), len(self.labels)))
-        np.add.at(total, np.array(rows, np.int64), np.array(weights)[:, None] * signs)
-        return total
+        ballots = (np.array(rows, np.int64), np.arange(len(rows)))
+        sums = sparse.csr_array((np.array(weights), ballots), (len(items), len(rows)))
+        yeses, noes = (sums.sign() @ (signs == sign) for sign in (YES, NO))
+        return sums @ signs + self._lean * (yeses * noes > 1)
 
     def _tally(self, item: int) -> Votes:
         """The item's votes. Brings its share of `count` and `skipped` up to date."""

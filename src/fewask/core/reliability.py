@@ -11,7 +11,9 @@ PERSON = 0.9
 UNIT = float(np.log(PERSON / (1 - PERSON)))
 """The log odds that a vote of weight 1 adds."""
 FUNCTION_WEIGHT = 0.5
-PRIOR_VOTES = 4
+PRIOR_VOTES = 20
+LEAN = 0.3
+"""How much of a label's own log odds counts in a split vote. People's mistakes go together, so all is too much."""
 LEAST_WEIGHT, WEIGHT_STEP = 0.05, 0.1
 SWEEPS = 30
 
@@ -59,6 +61,12 @@ def weights(votes: Overlap, is_function: Array) -> Array:
     elif len(voted) and not is_function[voted].any():
         odds[voted] = log_odds(votes, prior)[voted].mean()
     return np.maximum(np.rint(odds / UNIT / WEIGHT_STEP) * WEIGHT_STEP, LEAST_WEIGHT).round(2)
+
+
+def leanings(votes: Overlap, labels: int) -> Array:
+    """(labels,): the weight that a label's share of yeses adds to a split vote. Of a rare label, a yes takes more."""
+    yeses, cast = np.bincount(votes.label, votes.yes, labels), np.bincount(votes.label, minlength=labels)
+    return LEAN * logit((yeses + PRIOR_VOTES / 2) / (cast + PRIOR_VOTES)) / UNIT
 
 
 def logit(proba: Array) -> Array:

@@ -19,6 +19,7 @@ from fewask.core.log import Turn
 
 IMPORTED = "import"
 """Who is said to have given the labels that came with the items."""
+_WHOLE, _NUMBER, _TEXT = (int, np.integer), (int, float, np.number, np.bool_), (str, type(None))
 
 
 @dataclass(frozen=True)
@@ -40,7 +41,7 @@ class Reply:
 
 def checked_item(item: Any, size: int) -> int:
     """An item's position as a plain int."""
-    if isinstance(item, bool) or not isinstance(item, int | np.integer) or not 0 <= item < size:
+    if isinstance(item, bool) or not isinstance(item, _WHOLE) or not 0 <= item < size:
         raise FewaskError(f"Unknown item {item!r}. An item is its row's position, from 0 to {size - 1}.")
     return operator.index(item)
 
@@ -107,7 +108,7 @@ def _checked_reply(reply: Reply, size: int, erased: set[int]) -> int:
     if item in erased:
         raise FewaskError(f"Item {item} was erased, and takes no answers. Leave it out.")
     for name, text in (("by", reply.by), ("why", reply.why), ("key", reply.key)):
-        if not isinstance(text, str | None):
+        if not isinstance(text, _TEXT):
             raise FewaskError(f"`{name}` must be text, not {text!r}.")
     seconds: object = reply.seconds
     if seconds is not None and not (isinstance(seconds, Real) and 0 <= float(seconds) < math.inf):
@@ -169,7 +170,7 @@ def _checked_values(labels: Labels, item: int, said: object) -> Said:
         raise FewaskError(f"Item {item}: give the answers as {{label: True, False or None}}, not {said!r}.")
     values: Said = {}
     for name, value in said.items():
-        if not (value is None or (isinstance(value, int | float | np.number | np.bool_) and value in (0, 1))):
+        if not (value is None or (isinstance(value, _NUMBER) and value in (0, 1))):
             raise FewaskError(
                 f"Item {item}, label {name!r}: {value!r} is no answer. Give True, False, or None to skip."
             )

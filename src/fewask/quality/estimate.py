@@ -24,7 +24,7 @@ FUNCTION_SPREAD = 2.0
 LEAST_MISSED, LEAST_FALSE = 0.02, 0.005
 """However sure the model is, it is expected to miss this share of the yeses, and this share of its own is false."""
 SKIP_ODDS = 10.0
-"""An unanswered audit cell is taken to be up to this many times more, or less, likely wrong than an answered one."""
+"""An unanswered audit cell is taken to be up to this many times more, or less, likely wrong than the others suggest."""
 HEAVIEST = 5.0
 """No answer weighs more than this many typical ones of its stratum."""
 MARGIN = 0.6
@@ -151,7 +151,8 @@ def estimate(census: Census, checks: Checks, spread: float = 1.0) -> Estimate:
 
     def sampled(lean: float) -> dict[str, Array]:
         rng = np.random.default_rng(0)
-        guess = chance(logit(fitted) + lean * np.log(SKIP_ODDS) * np.where(checks.predicted, -1, 1))
+        side = lean * np.where(checks.predicted, -1, 1)
+        guess = chance(offset + side * (np.log(SKIP_ODDS) + np.maximum(0, side * shifts[stratum])))
         held = weight / clumping * (given | bool(lean))
         drawn = _posterior(stratum, offset, np.where(given, answer, guess), held, precision, rng)
         lots = np.ceil(census.cells / clumping / (2 - census.share)).astype(np.int64)
