@@ -198,10 +198,9 @@ def main():
     for size in sizes:
         with tempfile.TemporaryDirectory() as folder, chdir(folder):
             for door in arguments.doors.split(","):
-                start = time.perf_counter()
                 for name, taken in forked(DOORS[door], SIZES[size], arguments.device).items():
                     rows.setdefault((door, name), []).append(cell(*taken))
-                print(f"{size}, {door}: {time.perf_counter() - start:.0f} s", file=sys.stderr)
+                    print(f"{size}, {door}, {name}: {cell(*taken)}", file=sys.stderr)
     titles = [
         next((f"{count:,} {axis}" for axis, count in SIZES[size].items() if count != SMALL[axis]), size)
         for size in sizes

@@ -8,6 +8,7 @@ import re
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import replace
+from functools import lru_cache
 from itertools import islice, zip_longest
 from pathlib import Path
 from typing import Any
@@ -21,7 +22,7 @@ from fewask.core import limits
 from fewask.core.errors import FewaskError
 from fewask.formats.grid import COLUMNS, HEAD_ROWS, find_header, table_of
 from fewask.formats.layout import Options
-from fewask.formats.table import TEXT, Table, as_texts, check_cells, from_arrow, name_key
+from fewask.formats.table import TEXT, Table, as_text, as_texts, check_cells, from_arrow, name_key
 from fewask.formats.text import decode, encoding_notes, plain_newlines, read_bytes, suffix_of
 
 _FORMULA = r"'*[=+\-@\t\r]"
@@ -65,7 +66,8 @@ def write_delimited(frames: Iterable[pd.DataFrame], path: Path, separator: str) 
         for number, frame in enumerate(frames):
             lines = _lines([column for _, column in frame.items()], separator)
             if not number:
-                lines = _lines([pd.Series([name], dtype=TEXT) for name in frame.columns], separator) + lines
+                header = separator.join(_guarded(pd.Series(frame.columns, dtype=TEXT)).to_pylist())
+                lines = f"{header}\r\n".encode() + lines
                 # Excel takes a file for the local code page unless it starts with a byte-order mark.
                 file.write(b"" if lines.isascii() else codecs.BOM_UTF8)
             file.write(lines)
@@ -83,13 +85,18 @@ def _lines(columns: list[pd.Series], separator: str) -> bytes:
 def _guarded(column: pd.Series) -> pa.Array:
     """Cells as they stand in the file. Quotes go round any separator, as a spreadsheet may split at another."""
     if isinstance(column.dtype, pd.CategoricalDtype):
-        return _guarded(pd.Series([*column.cat.categories, ""])).take(
-            column.cat.codes.to_numpy(int) % (len(column.cat.categories) + 1)
-        )
+        choices = _guarded_choices(tuple(map(as_text, column.dtype.categories.tolist())))
+        return choices.take(column.array.codes.astype(int) % len(choices))
     texts = as_texts(column)
     texts = texts.mask(texts.str.match(_FORMULA) & ~texts.str.fullmatch(_NUMBER), "'" + texts)
     quoted = '"' + texts.str.replace('"', '""') + '"'
     return pa.array(texts.mask(texts.str.contains('[",;\t\r\n]'), quoted), pa.large_string())
+
+
+@lru_cache(maxsize=1)
+def _guarded_choices(categories: tuple[str, ...]) -> pa.Array:
+    """An export has a column with the same categories for each label. The last choice is the empty cell."""
+    return _guarded(pd.Series([*categories, ""], dtype=TEXT))
 
 
 def _separator(text: str, usual: str, expect: Collection[str]) -> str:

@@ -65,12 +65,13 @@ def table_of_arrow(stored: pa.Table, path: Path, above: int = 0) -> Table:
 
 def write_parquet(frames: Iterable[pd.DataFrame], path: Path | BinaryIO) -> None:
     """A row group for each frame."""
-    tables = (pa.Table.from_pandas(frame, preserve_index=False, nthreads=1) for frame in frames)
-    first = next(tables)
+    frames = iter(frames)
+    first = pa.Table.from_pandas(next(frames), preserve_index=False, nthreads=1)
     with parquet.ParquetWriter(path, first.schema) as writer:
         writer.write_table(first)
-        for table in tables:
-            writer.write_table(table.cast(first.schema))
+        for frame in frames:  # column by column, which spares them the notes on pandas' types
+            columns = [pa.array(column, from_pandas=True) for _, column in frame.items()]
+            writer.write_table(pa.Table.from_arrays(columns, schema=first.schema))
 
 
 def _vectors(column: pa.ChunkedArray) -> Any:

@@ -172,7 +172,7 @@ def _checked_ids(given: Iterable[object], count: int) -> list[str]:
         raise FewaskError(f"`ids` is a list with one id an item, not {given!r}.")
     rows: dict[str, int] = {}
     for row, id in enumerate(given):
-        if not isinstance(id, str | int | np.integer) or not str(id).strip() or "\0" in str(id):
+        if not isinstance(id, (str, int, np.integer)) or not str(id).strip() or "\0" in str(id):
             raise FewaskError(f"Item {row} has the id {id!r}. Give each item an id, as text or a whole number.")
         if (other := rows.setdefault(str(id), row)) != row:
             raise FewaskError(f"Items {other} and {row} have the same id {str(id)!r}. Give each item its own.")

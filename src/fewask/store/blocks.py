@@ -13,6 +13,8 @@ from fewask.store.packing import array_json, json_array
 Format = Literal["array", "sparse", "frame", "texts", "images"]
 BLOCK_BYTES = 1 << 18
 BLOCK_ROWS = 4096
+COLUMN_BYTES = 4096
+"""A wide frame's blocks are larger, since each of their columns has a fixed cost."""
 
 
 def count(block: Any) -> int:
@@ -24,7 +26,8 @@ def cut(format: Format, items: Any) -> Iterator[slice]:
     total = count(items)
     if format in ("array", "frame"):
         size = items.nbytes if format == "array" else int(items.memory_usage(deep=True, index=False).sum())
-        step = min(BLOCK_ROWS, max(1, BLOCK_BYTES * total // max(1, size)))
+        wanted = max(BLOCK_BYTES, COLUMN_BYTES * items.shape[1] * (format == "frame"))
+        step = min(BLOCK_ROWS, max(1, wanted * total // max(1, size)))
         return (slice(start, min(start + step, total)) for start in range(0, total, step))
     sizes = np.diff(items.indptr) * 12 if format == "sparse" else np.array([len(item or "") for item in items])
     before = np.cumsum(np.maximum(sizes, BLOCK_BYTES // BLOCK_ROWS), dtype=np.int64) // BLOCK_BYTES
@@ -72,11 +75,15 @@ def blanked(format: Format, block: Any, rows: Array) -> Any:
     return block
 
 
-def to_state(format: Format, block: Any) -> State:
+def to_states(format: Format, items: Any, cuts: list[slice]) -> Iterator[State]:
     if format == "frame":
         from fewask.store import frames
 
-        return frames.to_state(block)
+        return frames.to_states(items, cuts)
+    return (_to_state(format, items[cut]) for cut in cuts)
+
+
+def _to_state(format: Format, block: Any) -> State:
     if format == "sparse":
         return {"data": block.data, "indices": block.indices, "indptr": block.indptr, "shape": np.array(block.shape)}
     return {"values": block if format == "array" else json_array(block)}

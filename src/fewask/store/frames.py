@@ -1,6 +1,7 @@
 """Blocks of a DataFrame, as Arrow. Column names are kept as text, and the index is not kept."""
 
 import json
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -15,11 +16,14 @@ from fewask.store.packing import array_json, json_array
 _ONE_TYPE = ("string", "bytes", "date", "time", "decimal", "empty")
 
 
-def to_state(frame: pd.DataFrame) -> State:
-    (table, about), sink = _to_arrow(frame), pa.BufferOutputStream()
-    with pa.ipc.new_stream(sink, table.schema) as writer:
-        writer.write_table(table)
-    return {"about": json_array(about), "arrow": np.frombuffer(sink.getvalue(), np.uint8)}
+def to_states(frame: pd.DataFrame, cuts: Iterable[slice]) -> Iterator[State]:
+    """A state for each run of rows. The frame is converted once, since that costs by the column."""
+    table, about = _to_arrow(frame)
+    for cut in cuts:
+        rows, sink = np.arange(*cut.indices(len(frame))), pa.BufferOutputStream()
+        with pa.ipc.new_stream(sink, table.schema) as writer:
+            writer.write_table(_taken(table, rows))
+        yield {"about": json_array(about | {"rows": len(rows)}), "arrow": np.frombuffer(sink.getvalue(), np.uint8)}
 
 
 def from_state(state: State) -> pd.DataFrame:
@@ -31,14 +35,14 @@ def write_file(block: pd.DataFrame | list[str | None], file: BinaryIO) -> None:
     table, about = _to_arrow(pd.DataFrame({"": block}, dtype=object) if isinstance(block, list) else block)
     table = table.replace_schema_metadata((table.schema.metadata or {}) | {b"fewask": json.dumps(about)})
     with pa.ipc.new_file(file, table.schema) as writer:
-        writer.write_table(table)
+        writer.write_table(_taken(table, np.arange(len(block))))
 
 
 def read_file(path: Path, rows: Array, listed: bool) -> Any:
     with pa.memory_map(str(path)) as file:
         table = pa.ipc.open_file(file).read_all()
         about = json.loads(table.schema.metadata[b"fewask"]) | {"rows": len(rows)}
-        table = table.take(rows) if table.num_columns else table
+        table = _taken(table, rows)
     return table.column(0).to_pylist() if listed else _from_arrow(table, about)
 
 
@@ -56,12 +60,16 @@ def _to_arrow(frame: pd.DataFrame) -> tuple[pa.Table, dict[str, Any]]:
             mixed.append(position)
         columns[str(position)] = column
     try:
-        table = pa.Table.from_pandas(pd.DataFrame(columns), preserve_index=False, nthreads=1)
+        table = pa.Table.from_pandas(pd.DataFrame(columns, copy=False), preserve_index=False, nthreads=1)
     except (pa.ArrowException, UnicodeError) as error:
         raise FewaskError(f"The table cannot be stored ({error}). Give that column as numbers or text.") from None
     about = {"rows": len(frame), "names": list(map(str, frame.columns)), "mixed": mixed, "categorical": categorical}
-    # Taken afresh, because Arrow pads a slice with its neighbours' bytes, and those may be erased later.
-    return table.take(np.arange(len(frame))) if columns else table, about
+    return table.combine_chunks(), about
+
+
+def _taken(table: pa.Table, rows: Array) -> pa.Table:
+    """Never a slice, which Arrow pads with its neighbours' bytes, and those may be erased later."""
+    return table.take(rows) if table.num_columns else table
 
 
 def _from_arrow(table: pa.Table, about: dict[str, Any]) -> pd.DataFrame:

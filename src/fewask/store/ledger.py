@@ -1,5 +1,6 @@
 """The labels and the answers in memory, kept in step with a file that others write too."""
 
+import gc
 import json
 import time
 from collections import Counter
@@ -33,6 +34,18 @@ class Edition:
     caches: Caches
 
 
+@contextmanager
+def _uncollected() -> Iterator[None]:
+    """Turns form no cycles, yet while many are made Python would search all of its objects for some again and again."""
+    was_on = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_on:
+            gc.enable()
+
+
 class Ledger:
     """What is in memory is only ever read from the database, so it cannot hold what the file does not."""
 
@@ -50,14 +63,14 @@ class Ledger:
         with self.database.lock:
             revision, end = self._marks()
             if self._seen != revision or end != self.answers.position:
-                with self.database.transaction(write=False):
+                with self.database.transaction(write=False), _uncollected():
                     self._catch_up()
         return self
 
     @contextmanager
     def writing(self) -> Iterator[Edition]:
         """A durable transaction, in which the answers are the latest and nobody else adds to them."""
-        with self.database.transaction():
+        with self.database.transaction(), _uncollected():
             yield self.sync().edition
             self.database.on_rollback(self._forget)
 

@@ -126,6 +126,13 @@ class Pool:
         found = dict(self._database.run(f"SELECT id, item FROM ids WHERE id IN {_AMONG}", json.dumps(wanted)))
         return [found.get(id) for id in wanted]
 
+    def ids_near(self, numbers: Iterable[float]) -> list[tuple[int, str]]:
+        """Each item whose id starts with a digit and begins as about one of these numbers, with that id."""
+        rounded = "printf('%.12g', CAST(replace({}, ',', '.') AS REAL))".format
+        among = f"SELECT {rounded('value')} FROM json_each(?)"
+        query = f"SELECT item, id FROM ids WHERE id GLOB '[0-9]*' AND {rounded('id')} IN ({among}) ORDER BY item"
+        return self._database.run(query, json.dumps(list(map(repr, numbers))))
+
     def position(self, id: object) -> int:
         """The position of the item with this id."""
         (position,) = self.positions([id])

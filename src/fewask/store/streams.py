@@ -52,13 +52,11 @@ class Stream:
         elif format == "array" and (file := Outside.behind(rows)):
             self.attach(file, first)
         else:
-            for part in blocks.cut(format, rows):
-                self._put(first + part.start, format, rows.iloc[part] if format == "frame" else rows[part])
+            self._put(first, format, rows, blocks.cut(format, rows))
 
     def attach(self, file: Outside, start: int) -> None:
         """Name a block that stays outside."""
-        row = (self._name, start, start + file.count, file.format, file.to_json(self._database.home))
-        self._database.run("REPLACE INTO blocks VALUES (?, ?, ?, ?, ?)", *row)
+        self._name_block(start, start + file.count, file.format, file.to_json(self._database.home))
 
     def read(self, rows: Array) -> Any:
         """These rows, in this order. Only the blocks that hold them are read."""
@@ -132,9 +130,14 @@ class Stream:
                 self._database.run(update, file.to_json(self._database.home), self._name, start, data)
         return file
 
-    def _put(self, start: int, format: Format, block: Any) -> None:
-        data = None if self._database.path is None else pack(blocks.to_state(format, block))
-        row = (self._name, start, start + blocks.count(block), format, data)
-        self._database.run("REPLACE INTO blocks VALUES (?, ?, ?, ?, ?)", *row)
-        if data is None:
-            self._held[start] = block
+    def _put(self, start: int, format: Format, rows: Any, cuts: Iterable[slice] = ()) -> None:
+        """As one block, or as one for each of the `cuts`."""
+        cuts = list(cuts) or [slice(0, blocks.count(rows))]
+        packed = [None] if self._database.path is None else map(pack, blocks.to_states(format, rows, cuts))
+        for cut, data in zip(cuts, packed, strict=True):
+            self._name_block(start + cut.start, start + cut.stop, format, data)
+        if self._database.path is None:
+            self._held[start] = rows
+
+    def _name_block(self, start: int, stop: int, format: Format, data: bytes | str | None) -> None:
+        self._database.run("REPLACE INTO blocks VALUES (?, ?, ?, ?, ?)", self._name, start, stop, format, data)

@@ -70,7 +70,7 @@ def export(project: Project, path: str | Path, format: str | None = None) -> lis
     if not (count := len(project) - len(project.pool.erased)):
         raise FewaskError("Every item was erased, so there is nothing to export.")
     check_sheet_rows(path, count)
-    with project._keeper.working() as bench:  # someone may be answering meanwhile, so all is taken at one moment
+    with project.working() as bench:  # someone may be answering meanwhile, so all is taken at one moment
         model, shelf, given = bench.engine.model(), bench.engine.shelf, bench.engine.answers.copy()
         edition = bench.edition
     usable = np.delete(np.arange(given.size), list(edition.erased))
@@ -183,7 +183,7 @@ def send(
 
     def items() -> Iterator[Outgoing]:
         for rows in batches:
-            with project._keeper.working() as bench:
+            with project.working() as bench:
                 given = _Given.of(bench.engine.answers, np.array(list(project.pool.set_aside), np.int64), rows)
                 proba, yes, origins = given.labels(bench.engine.model(), bench.engine.features, rows)
             is_known = (origins == answers.ANSWERED) | (origins == answers.IMPLIED)

@@ -21,6 +21,7 @@ class Matcher:
         """`ids` are those that will be asked for, so that they are looked up at once."""
         self._project = project
         self._found = dict(zip(ids, project.pool.positions(ids), strict=True))
+        self._by_number: dict[float | None, list[int]] = {}
 
     def by_id(self, id: str, beside: Mapping[str, str] | None = None) -> int:
         """`beside` is what the row shows of the item.
@@ -28,8 +29,8 @@ class Matcher:
         A spreadsheet that opens a CSV file turns 007 into 7. What the row shows then tells which item is meant.
         """
         exact = self._found[id] if id in self._found else self._project.pool.positions([id])[0]
-        alike = self._by_number.get(_as_number(id), []) if _as_number(id) is not None else []
-        if exact is not None and (len(alike) < 2 or not beside):
+        alike = self._alike(id) if exact is None or beside else []
+        if exact is not None and len(alike) < 2:
             return exact
         fitting = [item for item in alike if beside and self._shows(item, beside)]
         if len(fitting) == 1:
@@ -69,12 +70,16 @@ class Matcher:
         words = {name: text for name, text in texts.items() if any(map(str.isalpha, text))} or texts
         return bool(words) and all(text.split()[:50] == beside[name].split()[:50] for name, text in words.items())
 
-    @cached_property
-    def _by_number(self) -> dict[float | None, list[int]]:
-        items: dict[float | None, list[int]] = {}
-        for item, id in enumerate(self._project.pool.ids() if self._project.pool.has_ids else ()):
-            items.setdefault(_as_number(id), []).append(item)
-        return items
+    def _alike(self, id: str) -> list[int]:
+        """The items whose ids are the same number as this one. One pass over the ids serves all that were named."""
+        if (number := _as_number(id)) is None:
+            return []
+        if number not in self._by_number:
+            numbers = {other for other in map(_as_number, [id, *self._found]) if other is not None}
+            self._by_number = {other: [] for other in numbers}
+            for item, found in self._project.pool.ids_near(numbers):
+                self._by_number.get(_as_number(found), []).append(item)
+        return self._by_number[number]
 
     @cached_property
     def _by_content(self) -> dict[str, list[int]]:

@@ -147,7 +147,7 @@ def _detached(model: Project | SavedModel) -> tuple[SavedModel, Features | None]
     """One model for all of the items, whatever is answered meanwhile; and the pool's features, which it may hold."""
     if isinstance(model, SavedModel):
         return model, None
-    with model._keeper.working() as bench:
+    with model.working() as bench:
         parts = (bench.edition.labels, model.pool.kind, model_notes(model), bench.featurizer, bench.engine.model())
         return SavedModel(*parts), bench.engine.features
 

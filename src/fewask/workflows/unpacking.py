@@ -129,8 +129,8 @@ class Unpacker:
         }, aside
 
     def _encoded(self, sources: Sequence[Source], device: str, stem: Path, part: Part) -> list[Part]:
-        items, streams, aside = self.items_of(part), {}, dict(part.set_aside)
-        texts = self.roles.joined_texts(items)
+        items, aside = self.items_of(part), dict(part.set_aside)
+        texts, streams = self.roles.joined_texts(items), dict[str, Any]()
         for source in sources:
             vectors, failed = source.encode(self.roles, items, texts, device, cached=False)
             streams[stream_of(source)] = "array", None if lacking(vectors).all() else vectors.astype(np.float16)
