@@ -26,7 +26,7 @@ FINISHING_CEILING = 0.1
 
 
 class Auditor:
-    """Fills `batch` with audit questions, so that they come to `share` of all that is spent.
+    """Adds audit questions to the others, so that they come to `share` of all that is spent.
 
     away: cells that are already with someone.
     """
@@ -36,6 +36,9 @@ class Auditor:
         self._answers, self._away, self._finishing = bench.engine.answers, away, finishing
         self._sample, self._new = Sample.read(ledger.settings), list[Entry]()
         self._sample.accrue(self._answers, share)
+        single = self._answers.labels.single
+        coming = sum(cost.of(1 if single else len(asked)) for asked in away.values())
+        self._owed = self._sample.owed(cost, single) + share * coming
         self.waiting: Cells = {}
         """Cells that were drawn and have no answer yet. The strategy may not ask them: it would pick and choose."""
         cells = self._sample.cells(bench.edition, self._answers)
@@ -45,39 +48,46 @@ class Auditor:
 
     def questions(self, budget: float, others: Callable[[float, Cells], Batch]) -> list[Question]:
         """The audit's questions, spread among those of `others(budget, cells to leave out)`."""
-        labels, cost = self._answers.labels, self._cost
-        batch = Batch(labels, cost, budget)
-        for item, waiting in self.waiting.items():
-            if budget - batch.left <= budget * max(0.5, self._share):
-                batch.add(item, sorted(waiting - self._away.get(item, set())), SPOT_CHECK)
-        coming = sum(cost.of(1 if labels.single else len(asked)) for asked in self._away.values())
-        self._draw(batch, lambda: coming + budget - batch.left, leave=budget * (1 - self._share) / 2)
-        offer = min(batch.left, max(budget * (1 - self._share), cost.of(1)))
-        theirs = others(offer, self.waiting) if self._share < 1 else Batch(labels, cost, offer)
+        labels, least = self._answers.labels, self._cost.of(1)
+        batch = Batch(labels, self._cost, budget)
+        self._repeat(batch, leave=budget * min(0.5, 1 - self._share))
+        self._draw(batch, budget, leave=budget * (1 - self._share) / 2)
+        due = self._due(budget)
+        offer = min(batch.left, max(batch.left - (due + least / 2 if due > 0 else 0), least))
+        theirs = others(offer, self.waiting) if self._share < 1 else Batch(labels, self._cost, offer)
         batch.left -= offer - theirs.left
-        total = (lambda: coming + budget - batch.left) if self._share < 1 else (lambda: np.inf)
-        self._draw(batch, total, taken=theirs.cells)
-        for item, waiting in () if batch or theirs else self.waiting.items():
-            batch.add(item, sorted(waiting - self._away.get(item, set())), SPOT_CHECK)
+        self._draw(batch, budget, taken=theirs.cells)
+        if not batch and not theirs:
+            self._repeat(batch)
         self._save()
         parts = (batch.questions(), theirs.questions())
         spread = [((at + 0.5) / len(part), question) for part in parts for at, question in enumerate(part)]
         return [question for _, question in sorted(spread, key=lambda pair: pair[0])]
 
-    def _draw(
-        self, batch: Batch, coming: Callable[[], float], leave: float = 0, taken: dict[int, list[int]] | None = None
-    ) -> None:
-        """Draw while the audit is owed something, once `coming` is spent too. What does not fit waits its turn."""
-        single, entries = self._answers.labels.single, self._entries(taken or {})
-        owed = self._sample.owed(self._cost, single) + (self._share - 0.5) * self._cost.of(1)  # to the nearest question
-        while owed + self._share * coming() > 0 and batch.room() and batch.left > leave:
+    def _repeat(self, batch: Batch, leave: float = 0) -> None:
+        """Ask again what was drawn and never answered."""
+        for item, waiting in self.waiting.items():
+            labels = sorted(waiting - self._away.get(item, set()))
+            if not batch or (batch.left >= leave and batch.room(item) >= len(labels)):
+                batch.add(item, labels, SPOT_CHECK)
+
+    def _due(self, more: float) -> float:
+        """What the audit is owed once `more` is spent too. Above 0 if one more question brings it nearer its share."""
+        return self._owed + self._share * more - self._cost.of(1) / 2 if self._share < 1 else np.inf
+
+    def _draw(self, batch: Batch, budget: float, leave: float = 0, taken: dict[int, list[int]] | None = None) -> None:
+        """Draw while something is due. What does not fit in the batch waits its turn."""
+        entries = self._entries(taken or {})
+        while self._due(budget - batch.left + self._cost.of(1)) > 0 and batch.room() and batch.left > leave:
             if (drawn := next(entries, None)) is None:
                 return
             entry, labels = drawn
             self._sample.entries.append(entry)
             self._new.append(entry)
             self.waiting.setdefault(entry.item, set()).update(labels)
-            owed -= self._cost.of(1 if single else len(labels))
+            self._owed -= self._cost.of(1 if batch.labels.single else len(labels))
+            if batch.room(entry.item) < len(labels):  # in two parts, the item would be read twice
+                return
             batch.add(entry.item, labels, SPOT_CHECK)
 
     def _entries(self, taken: dict[int, list[int]]) -> Iterator[tuple[Entry, list[int]]]:
