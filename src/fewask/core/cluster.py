@@ -3,6 +3,7 @@
 import os
 import uuid
 import warnings
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from contextvars import ContextVar
@@ -79,22 +80,28 @@ def _on_workers(client: Any, function: Callable[[Any], Any], tasks: Iterator[Any
     from distributed import KilledWorker
     from distributed.client import CancelledError
 
-    def submit(call: Callable[..., Any], *arguments: Any) -> Any:
+    def submit(call: Callable[..., Any], *arguments: Any, worker: str | None = None) -> Any:
+        place = {"workers": [worker], "allow_other_workers": True} if worker else {}
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", "Sending large graph")
-            return client.submit(call, *arguments, key=f"fewask-{uuid.uuid4().hex}")
+            return client.submit(call, *arguments, key=f"fewask-{uuid.uuid4().hex}", **place)
 
-    shared, ours, pending = None, version("fewask"), []
+    shared, ours = None, version("fewask")
+    pending: dict[Any, str] = {}
     try:
         while True:
-            room = AHEAD * _threads(client) + 1 - len(pending)
-            for task in islice(tasks, max(0, room)):
+            threads = _threads(client)
+            busy = Counter(worker for future, worker in pending.items() if not future.done())
+            for task in islice(tasks, max(0, AHEAD * sum(threads.values()) + 1 - len(pending))):
                 shared = shared or submit(bytes, cloudpickle.dumps(function))
-                pending.append(submit(_run, ours, shared, cloudpickle.dumps(task)))
+                # Left to itself, the scheduler sends every task to the one worker that holds the function.
+                _, worker = min((busy[worker] / count, worker) for worker, count in threads.items())
+                pending[submit(_run, ours, shared, cloudpickle.dumps(task), worker=worker)] = worker
+                busy[worker] += 1
             if not pending:
                 return
-            if (done := _first_done(pending[:1] if ordered else pending)) is not None:
-                pending.remove(done)
+            if (done := _first_done(list(pending)[: 1 if ordered else None])) is not None:
+                del pending[done]
                 yield done.result()
     except KilledWorker:
         raise FewaskError(
@@ -106,10 +113,10 @@ def _on_workers(client: Any, function: Callable[[Any], Any], tasks: Iterator[Any
         raise FewaskError(f"A worker lacks a package ({error}). Install the same packages there as here.") from None
 
 
-def _threads(client: Any) -> int:
-    """How many tasks the workers can run at once. It waits for a first worker."""
+def _threads(client: Any) -> dict[str, int]:
+    """How many tasks each worker can run at once. It waits for a first worker."""
     try:
-        if not (threads := sum(client.nthreads().values())):
+        while not (threads := client.nthreads()):
             client.wait_for_workers(1, timeout=WORKER_SECONDS)
     except TimeoutError:
         raise FewaskError(
@@ -117,7 +124,7 @@ def _threads(client: Any) -> int:
         ) from None
     except (OSError, RuntimeError):
         raise FewaskError("The scheduler was lost. Start it again, and run this again.") from None
-    return max(1, threads)
+    return threads
 
 
 def _first_done(futures: list[Any]) -> Any:

@@ -21,6 +21,9 @@ from fewask.store import blocks, images
 from fewask.store.blocks import Format
 from fewask.store.database import StoreError
 
+MAPPED_BYTES = 1 << 27
+"""How much of a file is mapped at a time. The system maps whole runs of pages around each row that is read."""
+
 
 @dataclass(frozen=True)
 class Outside:
@@ -68,13 +71,13 @@ class Outside:
         return cls.of_user(Path(root.filename), len(array)) if alike else None
 
     def take(self, rows: Array) -> Any:
-        """These rows, copied out. The mapping ends with the call, so what was read does not pile up in memory."""
+        """These sorted rows. No mapping outlasts them, so what was read does not pile up in memory."""
         try:
             if self.format != "array":
                 from fewask.store import frames
 
                 return frames.read_file(self.path, rows, listed=self.format != "frame")
-            block = np.asarray(np.lib.format.open_memmap(self.path, "r"))[rows]
+            block = self._numbers(rows)
         except (OSError, ValueError, IndexError) as error:
             raise StoreError(
                 f"Cannot read the items in {self.path}: {getattr(error, 'strerror', None) or error}. "
@@ -82,6 +85,16 @@ class Outside:
             ) from None
         hidden = np.flatnonzero(np.isin(rows, self.erased))
         return blocks.blanked("array", block, hidden) if len(hidden) else block
+
+    def _numbers(self, rows: Array) -> Array:
+        def mapped() -> Array:
+            return np.asarray(np.lib.format.open_memmap(self.path, "r"))
+
+        if self.checksum is not None and len(rows) > 1 and rows[-1] - rows[0] == len(rows) - 1:
+            return mapped()[rows[0] : rows[-1] + 1]  # uncopied, since nothing will write over this file
+        stretches = rows // max(1, MAPPED_BYTES * self.count // max(1, self.path.stat().st_size))
+        runs = np.split(rows, np.flatnonzero(np.diff(stretches)) + 1)
+        return blocks.join("array", (mapped()[run] for run in runs), len(rows))
 
     def blanked(self, rows: Array) -> Self:
         """Without these rows: wiped from a file of ours, and never again read from one of the user's."""
