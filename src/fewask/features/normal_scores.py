@@ -63,9 +63,10 @@ class NormalScores:
 
     def apply(self, block: Array) -> Array:
         """(rows, columns) float32 with a squared length of about 1, from a `filled` block."""
-        scores = block - self.centre
-        scores *= self.slope
-        scores = scores.clip(-REACH, REACH, out=scores).astype(np.float32)
+        kind = np.float32 if block.dtype == np.float32 and np.abs(self.slope).max() < 1e30 else np.float64
+        scores = block - self.centre.astype(kind)
+        scores *= self.slope.astype(kind)
+        scores = scores.clip(-REACH, REACH, out=scores).astype(np.float32, copy=False)
         for j, knots, heights in zip(self.bent, self.knots, self.heights, strict=True):
             scores[:, j] = np.interp(block[:, j], knots, heights)
         scores *= self.weight

@@ -22,6 +22,8 @@ SHORTLIST, SAMPLE = 640, 20_000
 """In a large pool, so many items of a fresh sample of this size join the anchors."""
 GROWTH = 1.2
 """Everything is refitted and tuned, and the shortlist renewed, each time the answers have grown by this factor."""
+SEARCH_GROWTH, ITEMS_AN_ANSWER = 4, 25_000
+"""A search is given the time of one answer for each so many items. Counting answers keeps the questions repeatable."""
 ALWAYS_SWEPT = 128
 """A label with more answers takes new ones into its tail, until that holds a tenth of all or this many."""
 
@@ -123,10 +125,11 @@ class BayesianLearner(Learner):
         self._renewed, self.threshold = answers.count, self._settle(posterior).threshold
 
     def _leads(self, answers: Answers, sites: list[Sites], leads: Array) -> Array:
-        """What the last search found. Begins another each time the answers have doubled."""
-        if self._search:
+        """What the last search found, once it has had time to end. Begins another as the answers grow."""
+        if self._search and answers.count >= self._searched + len(self.features) / ITEMS_AN_ANSWER:
             leads, self._search = np.setdiff1d(self._search.result(), self._fitter.anchors), None
-        if answers.count >= 2 * self._searched and len(self.features) > SAMPLE and (wanted := seeds(sites)).size:
+        due = not self._search and answers.count >= SEARCH_GROWTH * self._searched and len(self.features) > SAMPLE
+        if due and (wanted := seeds(sites)).size:
             self._search, self._searched = Search(self.features, wanted, self.map_rows).begin(), answers.count
         return leads
 
