@@ -1,12 +1,15 @@
 """Long work on a Dask cluster. Without one, the same functions run in a plain loop."""
 
+import ctypes
 import os
+import platform
 import uuid
 import warnings
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from contextvars import ContextVar
+from functools import cache
 from importlib.metadata import version
 from itertools import islice
 from typing import Any, TypeVar
@@ -138,11 +141,21 @@ def _first_done(futures: list[Any]) -> Any:
         return None
 
 
+@cache
+def _keep_freed_memory() -> None:
+    """Dask starts its workers with glibc giving back every freed array, which makes prediction half as slow again."""
+    if platform.libc_ver()[0] == "glibc":
+        mmap_threshold, trim_threshold, libc = -3, -1, ctypes.CDLL(None)
+        libc.mallopt(mmap_threshold, 1 << 25)
+        libc.mallopt(trim_threshold, 1 << 28)
+
+
 def _run(wanted: str, function: bytes, task: bytes) -> Any:
     import cloudpickle
 
     if (found := version("fewask")) != wanted:
         raise FewaskError(f"A worker has fewask {found}, but this is {wanted}. Install the same version everywhere.")
+    _keep_freed_memory()
     mark = _in_task.set(True)
     try:
         return cloudpickle.loads(function)(cloudpickle.loads(task))
