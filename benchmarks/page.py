@@ -1,14 +1,15 @@
 """The labelling page: how soon the next question shows, many people at once, and what the queue costs in saving.
 
     python benchmarks/page.py speed      # needs the `test` extra, and Chromium on PATH or in $FEWASK_BROWSER
-    python benchmarks/page.py saving --data DIR --seeds 10 --jobs 2
+    python benchmarks/page.py saving --data DIR --jobs 2
 
 `speed` makes a project of 100,000 made-up texts and presses keys in Chromium, ten times a second. Beside
 it, the same browser sends the same server a bare request that commits one SQLite row, while nothing else runs. Then
 20 simulated people answer at once, and send every fifth answer twice.
 
 `saving` gives the default strategy 2%, 5% and 10% of what a pool costs to label: directly, and through the queue. The
-saving is how many times more logistic regression on random items must spend for the same micro and macro AP.
+saving is how many times more logistic regression on random items must spend for the same micro and macro AP. Each
+seed draws its own four fifths of the training part as the pool: on one pool the strategy asks much the same each time.
 """
 
 import argparse
@@ -195,6 +196,7 @@ def curve(folder, name, cost, way, seed, device):
     from fewask.experiments.trial import Trial
 
     pool, test = fewask.read_split(*(folder / "mulan" / name / f"{name}-{part}.arff" for part in ("train", "test")))
+    pool = pool.take(np.random.default_rng(seed).permutation(len(pool))[: len(pool) * 4 // 5])
     trial = Trial(pool, test, Protocol(cost=cost), seed, reach=10)
     if way == "rival":
         points = run_baseline(trial, "logistic", "random items").points
@@ -219,7 +221,7 @@ def directly(project, truth):
 
 def by_queue(project, truth, people):
     """A unit of cost counts as a second, so the queue holds as many questions as people of that pace would need."""
-    queue = Queue(project)
+    queue = Queue(project, clock=time.process_time)
     for turn, by in enumerate(itertools.cycle(map(str, range(people)))):
         while (deal := queue.deal(by)).hungry:
             queue.refill()
@@ -275,7 +277,7 @@ def main():
     parts[saving].add_argument("--data", type=Path, default=os.environ.get("FEWASK_DATA"))
     parts[saving].add_argument("--sets", nargs="+", default=["emotions", "medical", "yeast"])
     parts[saving].add_argument("--costs", nargs="+", default=["4,1", "answers"])
-    parts[saving].add_argument("--seeds", type=int, default=10)
+    parts[saving].add_argument("--seeds", type=int, default=12)
     parts[saving].add_argument("--jobs", type=int, default=1)
     parts[serve].add_argument("path", type=Path)
     args = parser.parse_args()

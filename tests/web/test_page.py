@@ -13,7 +13,7 @@ from playwright.sync_api import expect
 from web.served import Served, answer, question_on, saved
 
 import fewask
-from fewask.web.queue import Queue
+from fewask.web.queue import RECORD, Queue
 
 pytestmark = pytest.mark.usefixtures("browser")
 CELLS, ITEMS = fewask.Cost(0, 1), fewask.Cost(1, 0)
@@ -262,6 +262,7 @@ def test_answers_do_not_wait_for_learning_and_its_failure_is_shown(start, visit,
     monkeypatch.chdir(tmp_path)
     project = start(single=True)
     project.configure(strategy="slow:choose")
+    project.records[RECORD] |= {"round_seconds": 5}
     with served(project, "--strategy", "slow:choose") as server:
         page, asked = visit(server.link), []
         while len(Queue(project).tickets()) > 3:

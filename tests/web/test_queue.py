@@ -194,7 +194,7 @@ def test_the_audit_gets_every_question_that_it_drew_answered():
         )
     checks = [ticket for ticket in drawn if ticket["why"] == SPOT_CHECK]
     still = [ticket for ticket in queue.tickets() if ticket["why"] == SPOT_CHECK]
-    answered = [(turn.item, *turn.values) for turn in queue.project.answers.log if turn.why == SPOT_CHECK]
+    answered = [(t.item, label) for t in queue.project.answers.log if t.why == SPOT_CHECK for label in t.values]
     assert sorted(answered + cells_of(still)) == sorted(cells_of(checks))
     assert 30 <= len(answered) <= 60 and queue.project.quality()["audit_answers"] == len(answered)
 
@@ -222,10 +222,10 @@ def test_more_questions_wait_where_learning_is_slow_for_the_pace():
             return ask(*arguments, **options)
 
         project.ask, fewest = slow_ask, []
-        for _ in range(60):
+        for _ in range(100):
             answer_next(queue, seconds=1)
             fewest.append(len(queue.tickets()))
-        return min(fewest[30:])
+        return min(fewest[50:])
 
     assert waiting(0.1) < 5
     assert waiting(10) > 15

@@ -22,9 +22,11 @@ RECORD = "page/queue"
 HAND = 2
 """The question on a person's screen, and the next."""
 ROUND = 12
-"""About how many questions one round asks for, unless people use up more than that while it runs."""
+"""A round costs at most as much as this many whole items, unless people use up more questions while it runs."""
 MOST_SPARE = 500
 FIRST_PACE = 2.0
+QUICK_SECONDS = 0.5
+"""The time of a quick answer."""
 LEASE_SECONDS = 15 * 60
 """The questions of a person who has been away for this long go to others."""
 PRESENT_SECONDS = 60
@@ -153,9 +155,10 @@ class Queue:
         if not table.is_hungry():
             return []
         cost, spare = project.cost, table.spare()
-        budget = max(ROUND, spare) * (cost.read + cost.decide * table.state["price"])
-        if not (hurried := spare > ROUND):  # the strategy then says when to stop, and may want a whole item
-            budget = max(budget, cost.of(len(table.ids)))
+        if hurried := spare > ROUND:
+            budget = spare * (cost.read + cost.decide * table.state["price"])
+        else:  # the strategy says when to stop
+            budget = ROUND * cost.of(len(table.ids))
         pending = [table.question(ticket) for ticket in table.tickets()]
         people = [by or None for by in table.present()] if self.overlap else None
         with project.frozen() as before:
@@ -270,15 +273,22 @@ class _Table:
         return new
 
     def spare(self) -> int:
-        """How many questions should wait: one more than there are people, and what they answer in two rounds' time."""
+        """How many questions, beside those on the screens, must be left when a round begins, so that nobody waits.
+
+        Each one is chosen without the answers before it, which costs. So where learning is quick there is none.
+        """
+        seconds = self.state["round_seconds"]
         paces = [self.state["hands"][by]["pace"] if by in self.state["hands"] else FIRST_PACE for by in self.present()]
-        rate = sum(1 / max(pace, 0.01) for pace in paces)
-        return len(paces) + 1 + min(MOST_SPARE, int(2 * rate * self.state["round_seconds"]))
+        steady = 2 * seconds * sum(1 / max(pace, 0.01) for pace in paces)
+        return min(MOST_SPARE, int(steady + min(2, seconds / QUICK_SECONDS)))
 
     def is_hungry(self) -> bool:
-        stocks = (sum(by not in ticket["barred"] for ticket in self.state["waiting"]) for by in self.present())
+        def stock(by: str) -> int:
+            held = self.state["hands"][by]["tickets"] if by in self.state["hands"] else []
+            return len(held[1:]) + sum(by not in ticket["barred"] for ticket in self.state["waiting"])
+
         resting = self._is_dry() and self.now - self.state["refilled"] < DRY_SECONDS
-        return not resting and min(stocks) < self.spare()
+        return not resting and min(map(stock, self.present())) <= self.spare()
 
     def present(self) -> list[str]:
         return [by for by, hand in self.state["hands"].items() if self.now - hand["seen"] < PRESENT_SECONDS] or [""]

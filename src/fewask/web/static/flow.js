@@ -101,7 +101,9 @@ function advance() {
   for (const question of coming) preload(question.card);
   clearTimeout(timer);
   const learning = !current && !trouble && !deal.problem && ["learning", "asking"].includes(deal.state);
-  timer = setTimeout(beat, learning ? BUSY_POLL : current && !trouble ? IDLE_POLL : WAITING_POLL);
+  // On the last question at hand it looks for the next soon, then less and less often.
+  const idle = coming.length > 1 ? IDLE_POLL : Math.min(IDLE_POLL, BUSY_POLL + 500 * stopwatch.update());
+  timer = setTimeout(beat, learning ? BUSY_POLL : current && !trouble ? (render ? idle : IDLE_POLL) : WAITING_POLL);
 }
 
 function draw() {
