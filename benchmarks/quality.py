@@ -40,7 +40,13 @@ parts = cache(read)
 
 def start(options, name, seed, cost=ANSWERS, **settings):
     pool, _ = parts(options.data, name)
-    settings |= {"cost": cost, "seed": seed, "device": options.device, "learner": options.learner}
+    settings |= {
+        "cost": cost,
+        "seed": seed,
+        "device": options.device,
+        "learner": options.learner,
+        "strategy": options.strategy,
+    }
     return pool, fewask.Project(pool.items, pool.labels, **settings)
 
 
@@ -189,6 +195,7 @@ def main():
     parser.add_argument("--first", type=int, default=100, help="the first seed")
     parser.add_argument("--targets", type=float, nargs="+", default=(0.9, 0.95))
     parser.add_argument("--cost", type=lambda text: fewask.Cost(*map(float, text.split(","))), default=ANSWERS)
+    parser.add_argument("--strategy", default="auto")
     parser.add_argument("--learner", default="auto")
     parser.add_argument("--data", type=Path, default=os.environ.get("FEWASK_DATA"))
     parser.add_argument("--device", default="auto")

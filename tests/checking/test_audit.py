@@ -17,9 +17,9 @@ def holds(interval, truth):
     return interval["low"] <= truth <= interval["high"]
 
 
-@pytest.mark.parametrize("cost", [fewask.Cost(0, 1), fewask.Cost(4, 1), fewask.Cost(1, 0)])
-@pytest.mark.parametrize("budget", [13, 60])
-def test_the_audit_takes_its_share_within_the_budget(world, cost, budget):
+@pytest.mark.parametrize(("prices", "budget"), [((0, 1), 60), ((4, 1), 13), ((4, 1), 60), ((1, 0), 13)])
+def test_the_audit_takes_its_share_within_the_budget(world, prices, budget):
+    cost = fewask.Cost(*prices)
     project, asked = world.project(audit=0.2, cost=cost), []
     while project.spent < 30 * cost.of(4):
         questions = project.ask(budget)

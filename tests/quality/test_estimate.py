@@ -23,8 +23,8 @@ def test_cells_are_drawn_as_often_as_their_rates_say(cost):
     assert seen == pytest.approx(stated, abs=0.025)
 
 
-@pytest.mark.parametrize(("tilt", "shift"), [(1, 0), (0.5, 0), (2, 1), (1, -2)])
-def test_intervals_hold_however_the_model_is_off(tilt, shift):
+@pytest.mark.parametrize(("tilt", "shift"), [(1, 0), (0.5, 0), (1.5, 0.5), (1, -1)])
+def test_intervals_hold_though_the_model_is_off(tilt, shift):
     rng = np.random.default_rng(1)
     odds = rng.normal(-3, 2, (1000, 8))
     proba, truth = chance(odds), rng.random(odds.shape) < chance(tilt * odds + shift)

@@ -23,6 +23,8 @@ CENSUS_CELLS, CENSUS_ITEMS = 4_000_000, (2000, 50_000)
 LEAST_ANSWERS, LEAST_ITEMS, ALWAYS_ENOUGH = 50, 20, 200
 LABEL_ANSWERS, LABEL_SPREAD = 40, 1.5
 """One label takes this many audit answers of its own. It can be further off than all, so its prior is wider."""
+YOUNG, MOST_YOUNG = 0.2, 0.4
+"""A model with under this share of today's turns is young, and may stand behind this share of the draws."""
 FUNCTION_YES, FUNCTION_MISSES = 0.8, 0.3
 """Until the audit knows better: how often a function's yes is right, and the share of yeses among which it says no."""
 
@@ -68,31 +70,18 @@ def needed(items: Array) -> int:
 
 def assess(bench: Bench, sample: Sample) -> Assessment:
     """Judge the labels that the pool would get now, and note the result."""
-    from fewask.checking.held_out import held_out
-
     engine, answers = bench.engine, bench.engine.answers
     most = int(np.clip(CENSUS_CELLS // len(answers.labels), *CENSUS_ITEMS))
     frame = Frame.of(bench, most, np.random.default_rng([engine.seed, 9]))
     census = Census.of(frame.proba, frame.yes, frame.is_open, frame.by_function, min(1.0, most / answers.size))
-    cells = sample.cells(bench.edition, answers)
+    cells = sample.cells(bench.edition, answers, type(engine.learner).__name__)
     given = np.isfinite(cells.answer)
     cells = Cells(*(column[given | (cells.position < answers.position)] for column in cells))  # not those just drawn
     enough = not needed(cells.item[np.isfinite(cells.answer)])
-    items, row = np.unique(cells.item, return_inverse=True)
-    proba = engine.proba(items) if len(items) else np.zeros((0, len(answers.labels)), np.float32)
-    if enough:
-        settled = answers.signs(items) != UNKNOWN
-        proba[settled] = held_out(engine, items, _known_when_drawn(answers, cells, items, row))[settled]
-    yes, by_function = answers.labels.decide(proba, engine.model().threshold)[row, cells.label], cells.said != 0
-    checks = Checks(
-        cells.item,
-        cells.label,
-        np.where(by_function, frame.function_rates[(cells.said > 0).astype(int)], proba[row, cells.label]),
-        np.where(by_function, cells.said > 0, yes),
-        by_function,
-        cells.rate,
-        cells.answer,
-    )
+    proba, by_function = _unseen_proba(bench, cells) if enough else cells.proba, cells.said != 0
+    proba = np.where(by_function, frame.function_rates[(cells.said > 0).astype(int)], proba)
+    yes = np.where(by_function, cells.said > 0, proba >= (0.5 if answers.labels.single else engine.model().threshold))
+    checks = Checks(cells.item, cells.label, proba, yes, by_function, cells.rate, cells.answer)
     is_whole = census.share == 1 and not census.cells.any()
     found = Assessment(census, checks, estimate(census.pooled(), checks) if enough or is_whole else None)
     _note(bench.edition.caches, answers, found)
@@ -105,12 +94,32 @@ def noted(caches: Caches) -> dict[str, Any] | None:
     return json.loads(str(note["verdict"])) if note else None
 
 
-def _known_when_drawn(answers: Answers, cells: Cells, items: Array, row: Array) -> Array | None:
+def _unseen_proba(bench: Bench, cells: Cells) -> Array:
+    """Each audit cell's probability by a model like the present one that has not seen its answer.
+
+    That is the model that drew it. Leaving the answer out of the present model would flatter it: after a surprise
+    the strategy asks about similar items, and their answers give it away. So that is done only where the drawing
+    model was of another kind, or where most draws were made on few answers, as for one large sheet.
+    """
+    from fewask.checking.held_out import held_out
+
+    engine, answers, proba = bench.engine, bench.engine.answers, cells.proba.copy()
+    young = cells.position < YOUNG * answers.position
+    redo = ~cells.same_learner | (young & (young.mean() > MOST_YOUNG))
+    if redo.any():
+        items, row = np.unique(cells.item[redo], return_inverse=True)
+        known = _known_when_drawn(answers, items, row, cells.position[redo])
+        present = np.where(answers.signs(items) == UNKNOWN, engine.proba(items), held_out(engine, items, known))
+        proba[redo] = present[row, cells.label[redo]]
+    return proba
+
+
+def _known_when_drawn(answers: Answers, items: Array, row: Array, position: Array) -> Array | None:
     """(items, labels) of 1, 0 and NaN. Later answers may have been asked because of the audit's, and give it away."""
     if answers.labels.independent:
         return None
     first = np.full(len(items), answers.position)
-    np.minimum.at(first, row, cells.position)
+    np.minimum.at(first, row, position)
     ballots = [
         {label: yes for at in answers.turns(item) if at < drawn for label, yes in answers.log[at].values.items()}
         for item, drawn in zip(items.tolist(), first.tolist(), strict=True)

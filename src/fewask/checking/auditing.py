@@ -92,7 +92,7 @@ class Auditor:
 
     def _entries(self, taken: dict[int, list[int]]) -> Iterator[tuple[Entry, list[int]]]:
         answers, ids, frame, seed = self._answers, self._bench.edition.ids, self._frame, self._bench.engine.seed
-        is_open = frame.is_open.copy()
+        is_open, learner = frame.is_open.copy(), type(self._bench.engine.learner).__name__
         for held in (self._away, self.waiting, answers.skipped, taken):
             for row in np.flatnonzero(np.isin(frame.rows, list(held))):
                 is_open[row, list(held[frame.rows[row]])] = False
@@ -101,8 +101,9 @@ class Auditor:
         rng = np.random.default_rng([seed, answers.position, count, 7])
         for row, labels, chances in draws(frame.proba, rates, self._cost, whole, seed, count, rng):
             said = answers.signs(frame.rows[[row]])[0, labels].tolist()
-            drawn = ([ids[label] for label in labels], [float(f"{rate:.4g}") for rate in chances], said)
-            yield Entry(int(frame.rows[row]), answers.position, answers.size, max(ids), *drawn), labels
+            chances, probas = ([float(f"{x:.4g}") for x in part] for part in (chances, frame.proba[row, labels]))
+            drawn = ([ids[label] for label in labels], chances, probas, said)
+            yield Entry(int(frame.rows[row]), answers.position, answers.size, max(ids), learner, *drawn), labels
 
     @cached_property
     def _frame(self) -> Frame:

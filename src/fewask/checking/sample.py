@@ -28,8 +28,11 @@ class Entry(NamedTuple):
     """The length of the log when it was drawn."""
     items: int
     newest_label: int
+    learner: str
     labels: list[int]
     rates: list[float]
+    probas: list[float]
+    """The probabilities by the model of that time."""
     said: list[int]
     """The sign of a function's answer that it checks, or 0 for a prediction."""
 
@@ -41,7 +44,9 @@ class Cells(NamedTuple):
     label: Array
     position: Array
     rate: Array
+    proba: Array
     said: Array
+    same_learner: Array
     answer: Array
     """What people say: 1, 0 or NaN."""
 
@@ -74,22 +79,31 @@ class Sample:
         """How far the audit is behind its share."""
         return self.allowed[0] * cost.read + self.allowed[1] * cost.decide - self.cost(cost, single)
 
-    def cells(self, edition: Edition, answers: Answers) -> Cells:
+    def cells(self, edition: Edition, answers: Answers, learner: str = "") -> Cells:
         """Left out: erased items, labels that are gone, and draws from before the pool or the labels grew by much."""
         places, ids = {id: place for place, id in enumerate(edition.ids)}, np.sort(edition.ids)
         reach = np.searchsorted(ids, [entry.newest_label for entry in self.entries], side="right") / len(ids)
         rows = {
-            (entry.item, places[id]): (entry.item, places[id], entry.position, rate, said)
+            (entry.item, places[id]): (
+                entry.item,
+                places[id],
+                entry.position,
+                said,
+                rate,
+                proba,
+                entry.learner == learner,
+            )
             for entry, labels in zip(self.entries, reach.tolist(), strict=True)
             if entry.items / answers.size * labels >= LEAST_REACH and entry.item not in edition.erased
-            for id, rate, said in zip(entry.labels, entry.rates, entry.said, strict=True)
+            for id, rate, proba, said in zip(entry.labels, entry.rates, entry.probas, entry.said, strict=True)
             if id in places
         }
-        table = np.array(list(rows.values())).reshape(-1, 5)
-        item, label, position, said = table[:, [0, 1, 2, 4]].astype(np.int64).T
+        table = np.array(list(rows.values())).reshape(-1, 7)
+        item, label, position, said = table[:, :4].astype(np.int64).T
         items, row = np.unique(item, return_inverse=True)
         signs = _peoples_signs(answers, items)[row, label]
-        return Cells(item, label, position, table[:, 3], said, np.where(signs == UNKNOWN, np.nan, signs > 0))
+        answer = np.where(signs == UNKNOWN, np.nan, signs > 0)
+        return Cells(item, label, position, table[:, 4], table[:, 5], said, table[:, 6] == 1, answer)
 
 
 def _peoples_signs(answers: Answers, items: Array) -> Array:

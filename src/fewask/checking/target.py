@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 from fewask.checking.assessment import assess, noted
 from fewask.checking.sample import Sample
 from fewask.core.errors import FewaskError
+from fewask.quality.estimate import Estimate
 from fewask.quality.stopping import Target, looked_at
 from fewask.store.records import Records
 from fewask.store.settings import checked_number
@@ -46,11 +47,12 @@ def keep_up(settings: Records, bench: Bench, fresh: bool = False) -> bool:
         if stored and settings.get("target") == stored:
             last = stored.pop("position", None)
             # Merely viewing the quality often must not use up the looks.
-            if last is None or met or not note or is_due(bench.engine, last) or not _any_open(found):
+            if last is None or met or not note or is_due(bench.engine, last) or _is_certain(found):
                 target = looked_at(Target(**stored), found)
                 settings["target"], met = asdict(target) | {"position": position}, target.met
     return met
 
 
-def _any_open(found: Any) -> bool:
-    return found is None or found.at_least("f1", 0) < 1
+def _is_certain(found: Estimate | None) -> bool:
+    """As it is once every cell is answered."""
+    return found is not None and found.at_least("f1", 0) == 1

@@ -17,7 +17,7 @@ from fewask.core.reliability import chance, logit
 EDGES = np.array([-7, -6, -5, -4, -3, -2.25, -1.5, -0.75, 0, 0.75, 1.5, 2.5, 3.5])
 """The log odds between the model's strata. Two more follow them: a function's noes, and its yeses."""
 STRATA = len(EDGES) + 3
-LEVEL, SLOPE, LOCAL, REACH = 0.9, 0.6, 0.5, 2.0
+LEVEL, SLOPE, LOCAL, REACH = 0.6, 0.3, 0.4, 2.0
 """The prior's deviations: of a common shift, of a tilt about `PIVOT`, and of bumps that are about `REACH` wide."""
 PIVOT = -1.0
 FUNCTION_SPREAD = 2.0
@@ -27,8 +27,8 @@ SKIP_ODDS = 10.0
 """An unanswered audit cell is taken to be up to this many times more, or less, likely wrong than the others suggest."""
 HEAVIEST = 5.0
 """No answer weighs more than this many typical ones of its stratum."""
-MARGIN = 0.6
-"""A bound takes only this share of its stated risk, since the prior and the held-out probabilities are not exact."""
+MARGIN = 0.7
+"""A bound takes only this share of its stated risk: the prior is a guess, and the model has moved since the draws."""
 SAMPLES, TAILS = 4000, 5
 MEASURES = ("f1", "precision", "recall")
 
@@ -90,7 +90,7 @@ class Checks(NamedTuple):
     item: Array
     label: Array
     proba: Array
-    """The present model's probability, without what it learned from this answer."""
+    """By a model that had not seen this answer."""
     predicted: Array
     by_function: Array
     rate: Array
