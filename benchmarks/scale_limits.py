@@ -5,6 +5,7 @@ python benchmarks/scale_limits.py [CASE ...]     # Linux; exits with 1 unless ev
 
 import gzip
 import lzma
+import math
 import resource
 import sys
 import tempfile
@@ -86,7 +87,7 @@ def ragged():
 
 
 def label_cells():
-    rows = "".join(f"{limits.LABELS - 1 - row} 1:1\n" for row in range(layout.LABEL_CELLS // limits.LABELS + 1))
+    rows = "".join(f"{row} 1:1\n" for row in range(math.isqrt(layout.LABEL_CELLS) + 1))
     return f"init p {written('a.svm', rows)}"
 
 

@@ -1,7 +1,6 @@
 """A model in one file, which predicts for new items without its project."""
 
 import os
-import uuid
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -16,6 +15,7 @@ from fewask.features.featurize import ItemFeaturizer, load_featurizer
 from fewask.keeper import Bench
 from fewask.learners.base import Model
 from fewask.learners.registry import LEARNERS, make_learner
+from fewask.store.outside import write_whole
 from fewask.store.packing import UNREADABLE, array_json, json_array, pack, unpack
 from fewask.store.settings import is_built_in
 
@@ -70,17 +70,7 @@ def save_model(path: Path, bench: Bench, learner: Any, kind: str, notes: Any) ->
     parts = {"featurizer": bench.featurizer.state(), "model": model.state()}
     state = {f"{part}/{name}": array for part, arrays in parts.items() for name, array in arrays.items()}
     data = pack({"fewask-model": json_array(about), **state}, compress=True)
-    draft = path.with_name(f".{uuid.uuid4().hex}.part")
-    try:
-        with draft.open("xb") as file:
-            file.write(data)
-            file.flush()
-            os.fsync(file.fileno())
-        draft.replace(path)
-    except OSError as error:
-        raise FewaskError(f"Cannot write {path}: {error.strerror}. Choose another place.") from None
-    finally:
-        draft.unlink(missing_ok=True)
+    write_whole(path, lambda file: file.write(data))
 
 
 def load_model(path: str | Path, *, device: str = "auto", learner: Any = None) -> SavedModel:
