@@ -10,6 +10,7 @@ _HOMES = {
     "ContradictionError": "fewask.core.errors",
     "Cost": "fewask.core.questions",
     "Dataset": "fewask.core.dataset",
+    "Doubt": "fewask.checking.review",
     "FewaskError": "fewask.core.errors",
     "Labels": "fewask.core.labels",
     "Project": "fewask.project",

@@ -347,6 +347,8 @@ class Project(Notebook):
                     questions = auditor.questions(budget, asking.batch)
                 else:
                     questions = asking.batch(budget, auditor.waiting).questions()
+                if not questions:  # the pool may have run dry since the last look
+                    keep_up(settings, bench, fresh=True)
             if self.path and bench.engine.position == bench.engine.answers.position:
                 note_forecast(bench)
         self._ledger.save_snapshot()

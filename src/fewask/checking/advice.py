@@ -41,7 +41,7 @@ def _quality(sample: Sample, edition: Edition, answers: Answers, cost: Cost, goa
     cells, note = sample.cells(edition, answers), noted(edition.caches) or {}
     given = np.isfinite(cells.answer)
     missing = 0 if "f1" in note else needed(cells.item[given])
-    judged = note.get("answers")
+    judged: Any = note.get("answers")
     gains = [
         gain | {"f1": gain["checking"] if gain["learning"] is None else gain["learning"]}
         if goal == "model"

@@ -94,7 +94,7 @@ class Auditor:
         answers, ids, frame, seed = self._answers, self._bench.edition.ids, self._frame, self._bench.engine.seed
         is_open, learner = frame.is_open.copy(), type(self._bench.engine.learner).__name__
         for held in (self._away, self.waiting, answers.skipped, taken):
-            for row in np.flatnonzero(np.isin(frame.rows, list(held))):
+            for row in np.flatnonzero(np.isin(frame.rows, list(held))).tolist():
                 is_open[row, list(held[frame.rows[row]])] = False
         rates = draw_rates(frame.proba, frame.yes, is_open, FINISHING_CEILING if self._finishing else 0.5)
         whole, count = answers.labels.single or not self._cost.decide, len(self._sample.entries)

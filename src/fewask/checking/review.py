@@ -75,7 +75,7 @@ def _suspects(bench: Bench, fresh: bool, count: int = 0) -> State:
 
     engine, answers, note = bench.engine, bench.engine.answers, bench.edition.caches.get("doubts")
     if note and (
-        note["position"] == answers.position and count <= KEPT if fresh else not is_due(engine, note["position"])
+        note["position"] == answers.position and count <= KEPT if fresh else not is_due(engine, int(note["position"]))
     ):
         return note
     items = np.setdiff1d(answers.training_set()[0], list(bench.unusable)).astype(np.int64)
@@ -111,7 +111,7 @@ def _ranked(answers: Answers, note: State) -> list[tuple[int, int, float, float]
 
 def _ruled(answers: Answers, item: int) -> Array:
     rulings = answers.rulings(item)
-    return answers.implied(rulings).any(axis=0) if rulings else np.zeros(len(answers.labels), bool)
+    return np.count_nonzero(answers.implied(rulings), axis=0) > 0 if rulings else np.zeros(len(answers.labels), bool)
 
 
 def _doubt(answers: Answers, item: int, label: int, wrong: float, proba: float | None) -> Doubt:
