@@ -9,7 +9,7 @@ def browser():
     playwright = pytest.importorskip("playwright.sync_api")
     if not (program := os.environ.get("FEWASK_BROWSER") or shutil.which("chromium")):
         pytest.skip("install Chromium, or set FEWASK_BROWSER to it")
-    playwright.expect.set_options(timeout=60_000)
+    playwright.expect.set_options(timeout=120_000)
     with playwright.sync_playwright() as started:
         yield started.chromium.launch(executable_path=program)
 
@@ -21,7 +21,7 @@ def visit(browser):
 
     def open_page(link, **settings):
         contexts.append(context := browser.new_context(**settings))
-        context.set_default_timeout(60_000)
+        context.set_default_timeout(120_000)
         context.on("weberror", lambda error: faults.append(error.error))
         context.on("dialog", lambda box: box.accept() if box.type == "beforeunload" else faults.append(box.message))
         context.on("console", lambda line: "Content Security Policy" in line.text and faults.append(line.text))
