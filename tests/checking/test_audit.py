@@ -32,6 +32,14 @@ def test_the_audit_takes_its_share_within_the_budget(world, prices, budget):
     assert price(project, checks(asked)) / project.spent == pytest.approx(0.2, abs=0.05)
 
 
+def test_a_new_share_counts_from_now_on(world):
+    project = world.project()
+    world.answer(project, 200)
+    for share, spent in ((0.5, 240), (1, 280), (0.1, 320)):
+        project.configure(audit=share)
+        assert price(project, checks(world.answer(project, spent))) == 40 * share
+
+
 def test_without_an_audit_nothing_is_drawn_or_claimed(world):
     project = world.project()
     assert not checks(world.answer(project, 200))

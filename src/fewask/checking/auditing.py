@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING
 
@@ -114,4 +115,4 @@ class Auditor:
         """Before anyone sees the questions. Another process may have drawn meanwhile, so add to what is stored."""
         with self._ledger.database.transaction(durable=bool(self._new)):
             stored = Sample.read(self._ledger.settings)
-            Sample(stored.entries + self._new, self._sample.seen, self._sample.allowed).write(self._ledger.settings)
+            replace(self._sample, entries=stored.entries + self._new).write(self._ledger.settings)

@@ -4,7 +4,7 @@ An answer is matched to its draw by the cell alone, so it may come from any proc
 no repair.
 """
 
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -58,6 +58,8 @@ class Sample:
     """The project's reads and decisions when the allowance was last brought up to date."""
     allowed: list[float] = field(default_factory=lambda: [0, 0])
     """The audit's share of those."""
+    share: float = 0.0
+    """Its share since then. A new share counts from now on, and not for what is already spent."""
 
     @classmethod
     def read(cls, settings: Records) -> Self:
@@ -65,11 +67,12 @@ class Sample:
         return cls(**stored | {"entries": [Entry(*entry) for entry in stored.get("entries", ())]})
 
     def write(self, settings: Records) -> None:
-        settings[SETTING] = asdict(Sample([], self.seen, self.allowed)) | {"entries": self.entries}
+        settings[SETTING] = vars(self)
 
     def accrue(self, answers: Answers, share: float) -> None:
         now = np.array([answers.reads, answers.decisions])
-        self.allowed, self.seen = (self.allowed + share * (now - self.seen)).tolist(), now.tolist()
+        self.allowed = (self.allowed + self.share * (now - self.seen)).tolist()
+        self.seen, self.share = now.tolist(), share
 
     def cost(self, cost: Cost, single: bool) -> float:
         """What all of its questions come to."""

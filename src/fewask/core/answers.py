@@ -16,7 +16,7 @@ from fewask.core.questions import Cost
 
 YES, NO, UNKNOWN = 1, -1, 0
 PREDICTED, IMPLIED, ANSWERED = 0, 1, 2
-RULING, FEE = "ruling", "fee"
+RULING, FEE = "fewask.ruling", "fewask.fee"
 """Keys of `Turn.extra`: the turn outranks all votes; it came from a function, at this cost."""
 RULING_WEIGHT = 1000.0
 WEIGHED_ITEMS = 5000
