@@ -29,7 +29,7 @@ class NormalScores:
 
     @classmethod
     def fit(cls, sample: Array, owners: Array) -> Self:
-        """`owners` gives each column's source. Columns with one source, such as a category's, share one unit of variance."""
+        """`owners` gives each column's source. Those of one source, such as a category's, share its variance."""
         width = sample.shape[1]
         centre, slope, variance = np.zeros((3, width))
         knots, heights = np.zeros((2, width, len(LEVELS)))

@@ -7,7 +7,6 @@ import weakref
 
 import numpy as np
 
-from fewask.core.arrays import Array
 from fewask.learners.base import Model
 from fewask.strategies.round import Round
 

@@ -72,7 +72,7 @@ class Prior:
     base: Tensor
     """(labels,)"""
     names: Tensor
-    """(2, labels): the offset and the factor that standardise the similarity to each name; (0, labels) without names."""
+    """(2, labels): the offset and the factor that standardise the similarity to each name. Empty without names."""
     echo: Tensor
     """(labels, anchors)"""
 

@@ -1,4 +1,4 @@
-"""Fitting the settings that the answers choose: the kernel's mix, the competition between labels and the share of slips."""
+"""Fitting the settings that the answers choose: the kernel's mix, the rates, the link and the share of slips."""
 
 from typing import Any
 
