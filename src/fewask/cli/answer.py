@@ -78,7 +78,8 @@ class _Session:
             start = time.monotonic()
             key = self._ask(item, name)
             if key in _ANSWERS:
-                project.tell(item, {name: _ANSWERS[key]}, self.by, replace=True, seconds=time.monotonic() - start, why=why)
+                seconds = time.monotonic() - start
+                project.tell(item, {name: _ANSWERS[key]}, self.by, replace=True, seconds=seconds, why=why)
                 self.given.append(cells.pop())
             elif key == "q":
                 raise EOFError

@@ -33,7 +33,7 @@ def agreement(answers: Answers) -> dict[str, Any] | None:
             "name": by or "",
             "shared": int(count),
             "agreement": float(alike[person == number].mean()),
-            "accuracy": float(chance(UNIT * weight)) if count >= LEAST_SHARED else None,
+            "accuracy": float(chance(np.array(UNIT * weight))) if count >= LEAST_SHARED else None,
             "weight": weight,
             "function": by in answers.fees,
         }

@@ -43,7 +43,7 @@ class Arrival:
     def __len__(self) -> int:
         return blocks.count(self.items)
 
-    def beside(self) -> dict[str, Array]:
+    def beside(self) -> dict[str, Any]:
         """Those of `embeddings` and `prior` that were given, as a featurizer takes them."""
         given = {"embeddings": self.embeddings, "prior": self.prior}
         return {name: np.asarray(table) for name, table in given.items() if table is not None}
