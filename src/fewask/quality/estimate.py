@@ -27,8 +27,10 @@ SKIP_ODDS = 10.0
 """An unanswered audit cell is taken to be up to this many times more, or less, likely wrong than the others suggest."""
 HEAVIEST = 5.0
 """No answer weighs more than this many typical ones of its stratum."""
+DRIFT = 0.18
+"""The model has moved since the draws. No audit removes this deviation of its log odds, for noes and yeses."""
 MARGIN = 0.7
-"""A bound takes only this share of its stated risk: the prior is a guess, and the model has moved since the draws."""
+"""A bound takes only this share of its stated risk, since the prior is a guess."""
 SAMPLES, TAILS = 4000, 5
 MEASURES = ("f1", "precision", "recall")
 
@@ -156,7 +158,8 @@ def estimate(census: Census, checks: Checks, spread: float = 1.0) -> Estimate:
         held = weight / clumping * (given | bool(lean))
         drawn = _posterior(stratum, offset, np.where(given, answer, guess), held, precision, rng)
         lots = np.ceil(census.cells / clumping / (2 - census.share)).astype(np.int64)
-        return census.scores(rng.binomial(lots, census.rates(drawn[:, None, :])) * census.cells / np.maximum(lots, 1))
+        rates = census.rates(drawn[:, None, :] + rng.normal(0, DRIFT, (SAMPLES, 2, 1)))
+        return census.scores(rng.binomial(lots, rates) * census.cells / np.maximum(lots, 1))
 
     middle = sampled(0)
     return Estimate(middle, *((middle, middle) if given.all() else (sampled(1), sampled(-1))), shifts)
