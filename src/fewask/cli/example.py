@@ -17,5 +17,6 @@ def example(folder: Path) -> None:
         raise FewaskError(f"{folder} already exists. Choose another name.")
     folder.mkdir(parents=True)
     for file in (files("fewask") / "example").iterdir():
-        (folder / file.name).write_bytes(file.read_bytes())
+        if file.is_file():  # pip puts a __pycache__ beside the script
+            (folder / file.name).write_bytes(file.read_bytes())
     say(f"Wrote the example to {folder}. Its README.md says how to go on.")
