@@ -22,6 +22,9 @@ _HOMES = {
     "train": "fewask.experiments.training",
     "export": "fewask.workflows.exporting",
     "predict_file": "fewask.workflows.predicting",
+    "add_items": "fewask.workflows.starting",
+    "ask_file": "fewask.workflows.asking",
+    "tell_file": "fewask.workflows.telling",
     "start_project": "fewask.workflows.starting",
     "use_cluster": "fewask.core.cluster",
     "load_model": "fewask.saved_model",
@@ -45,6 +48,8 @@ __all__ = sorted(_HOMES)
 
 
 def __getattr__(name: str) -> Any:
+    if name == "__version__":
+        return importlib.import_module("importlib.metadata").version("fewask")
     if name not in _HOMES:
         raise AttributeError(f"module 'fewask' has no attribute {name!r}")
     return getattr(importlib.import_module(_HOMES[name]), name)

@@ -14,7 +14,7 @@ from fewask.core.labels import Labels
 from fewask.features.featurize import ItemFeaturizer, load_featurizer
 from fewask.keeper import Bench
 from fewask.learners.base import Model
-from fewask.learners.registry import LEARNERS, make_learner
+from fewask.learners.registry import make_learner, registered_name
 from fewask.store.outside import write_whole
 from fewask.store.packing import UNREADABLE, array_json, json_array, pack, unpack
 from fewask.store.settings import is_built_in
@@ -61,7 +61,7 @@ def save_model(path: Path, bench: Bench, learner: Any, kind: str, notes: Any) ->
     about = {
         "format": FORMAT,
         "labels": model.labels.to_json(),
-        "learner": _learner_name(engine.strategy.learner if learner == "auto" else learner),
+        "learner": registered_name(engine.strategy.learner if learner == "auto" else learner),
         "threshold": float(model.threshold),
         "seed": engine.seed,
         "kind": kind,
@@ -103,9 +103,3 @@ def _read(path: Path) -> tuple[dict[str, Any], State]:
 
 def _part(state: State, prefix: str) -> State:
     return {name.removeprefix(prefix): np.asarray(array) for name, array in state.items() if name.startswith(prefix)}
-
-
-def _learner_name(learner: Any) -> str | None:
-    """A name from which `make_learner` gives a learner that can load this one's models."""
-    home = f"{type(learner).__module__}:{type(learner).__name__}"
-    return learner if isinstance(learner, str) else next((name for name in LEARNERS if LEARNERS[name] == home), None)

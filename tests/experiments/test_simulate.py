@@ -8,6 +8,7 @@ import fewask
 from fewask import Cost, FewaskError
 from fewask.experiments.demo import card_images, digit_cards
 from fewask.experiments.protocol import row_costs
+from fewask.experiments.terminal import race
 
 QUICK = {"learner": "logistic", "strategy": "entropy", "points": 2}
 
@@ -134,3 +135,10 @@ def test_the_demos_test_cards_share_no_digit_with_its_pool(tmp_path):
     assert not written[0] & written[1]
     assert set(pool.truth.sum(axis=1)) == {1, 2}
     assert [path.read_bytes()[:4] for path in card_images(test.take([0, 1]), tmp_path)] == [b"\x89PNG"] * 2
+
+
+def test_a_curve_that_levels_off_early_wins_though_it_ends_a_little_lower():
+    costs = np.array([0, 50, 100.0])
+    lines = {"early": (costs, np.array([0.2, 0.7, 0.7])), "late": (costs, np.array([0.2, 0.45, 0.7001]))}
+    [sentence] = race(lines, "AP", "answers")
+    assert "early reached AP 0.700 with about 50 answers; late needed 100, or 2.0 times" in sentence

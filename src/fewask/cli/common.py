@@ -7,11 +7,31 @@ from typing import TYPE_CHECKING
 
 import click
 
+from fewask.core.suffixes import TABLE_SUFFIXES
+
 if TYPE_CHECKING:
     from fewask.project import Project
 
+
+def _project(context: click.Context, _option: click.Parameter, path: Path) -> Path:
+    """A table in the project's place means that the arguments are in the wrong order."""
+    if path.suffix.lower() in TABLE_SUFFIXES and not is_project(path):
+        raise click.UsageError(
+            f"{path} is named like a table. The project's own file comes first, such as {path.stem}.fewask.", context
+        )
+    return path
+
+
+def is_project(path: Path) -> bool:
+    """Whether the file begins as a project's does."""
+    if not path.is_file():
+        return False
+    with path.open("rb") as file:
+        return file.read(6) == b"SQLite"
+
+
 PATH = click.Path(path_type=Path)
-project_argument = click.argument("path", metavar="PROJECT", type=PATH)
+project_argument = click.argument("path", metavar="PROJECT", type=PATH, callback=_project)
 by_option = click.option("--by", metavar="NAME", help="Who answers.")
 format_option = click.option(
     "--format",

@@ -32,7 +32,7 @@ from fewask.core.errors import FewaskError
 @options.data_options
 @options.scheduler_option
 def compare(data: tuple[Path, ...], test: tuple[Path, ...], strategies: str, out: Path, **settings: Any) -> None:
-    """Compare strategies over labelled files and seeds, and write a report."""
+    """Compare strategies on labelled files, and write a report."""
     if len(test) not in (0, len(data)):
         raise FewaskError(
             f"There are {len(data)} data files and {len(test)} test files. Give --test for each, or none."

@@ -7,8 +7,9 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from fewask.cli.common import PATH, aligned, counted, embeddings_option, format_option, opened, project_argument, say
-from fewask.cli.options import device_option, scheduler_option, seed_option
+from fewask.cli.options import device_option, labels_option, scheduler_option, seed_option, share
 from fewask.cli.reading import reading_options, take_reading
+from fewask.core.questions import parse_cost
 
 if TYPE_CHECKING:
     from fewask.project import Project
@@ -23,9 +24,14 @@ _ROLES = {
     "prior": "your own probabilities",
     "unused": "kept, but not learned from",
 }
-_cost_option = click.option("--cost", help="What a budget counts: answers, items, or READ,DECIDE.  [default: 4,1]")
+_cost_option = click.option(
+    "--cost",
+    type=parse_cost,
+    metavar="COST",
+    help="What a budget counts: answers, items, or READ,DECIDE.  [default: 4,1]",
+)
 _audit_option = click.option(
-    "--audit", type=float, help="The share of the cost spent on estimating quality.  [default: 0.1]"
+    "--audit", type=share, help="The share of the cost spent on estimating quality.  [default: 0.1]"
 )
 _strategy_option = click.option("--strategy", help="How questions are chosen; see `fewask strategies`.")
 _learner_option = click.option("--learner", help="A learner with its settings.")
@@ -34,7 +40,7 @@ _learner_option = click.option("--learner", help="A learner with its settings.")
 @click.command()
 @project_argument
 @click.argument("data", type=PATH)
-@click.option("--labels", metavar="FILE_OR_LIST", help="A label file, names as a,b,c, or the column that lists them.")
+@labels_option
 @reading_options(without=("group",))
 @format_option
 @click.option("--encoder", default="auto", help="The model for texts or images: auto, none, a hub name or a folder.")
@@ -48,7 +54,11 @@ _learner_option = click.option("--learner", help="A learner with its settings.")
 @device_option
 @scheduler_option
 def init(path: Path, data: Path, labels: str | None, **settings: Any) -> None:
-    """Start a project from a table, a text file or a folder: of texts, images, or Parquet or .npy shards."""
+    """Start a project.
+
+    PROJECT is the file to make, such as tickets.fewask. DATA is a table, a file with a text a line, or a folder of
+    texts, of images, or of Parquet or .npy shards.
+    """
     from fewask.workflows.starting import start_project
 
     project, new = start_project(path, data, labels, **take_reading(settings), **_given(settings))
@@ -57,6 +67,7 @@ def init(path: Path, data: Path, labels: str | None, **settings: Any) -> None:
         say(f"Started {path} with {counted(len(project), 'item')} and {counted(len(names), 'label')}.")
         say(f"Labels: {', '.join(names[:20])}{', ...' if len(names) > 20 else ''}")
         _report(project, new, range(len(project)), project.answers.count)
+    _note_own_code(settings)
     say(f"Next: `fewask label {path}`, or `fewask ask {path} --budget 200 --out questions.xlsx`.")
 
 
@@ -97,7 +108,7 @@ def erase(path: Path, ids: tuple[str, ...], yes: bool) -> None:
 @project_argument
 @click.argument("folder", type=PATH)
 def relocate(path: Path, folder: Path) -> None:
-    """Say where a project's images, or its large .npy files, have moved to."""
+    """Say where a project's images or shards have moved to."""
     opened(path).pool.relocate(folder)
     say(f"The items of {path} are now read from {folder}.")
 
@@ -110,18 +121,27 @@ def relocate(path: Path, folder: Path) -> None:
 @_learner_option
 @click.option("--goal", type=click.Choice(["model", "pool"]), help="A good model for new items, or right labels here.")
 def configure(path: Path, **settings: Any) -> None:
-    """Change a project's cost, audit share, goal, strategy or learner."""
+    """Change the cost, audit share, goal, strategy or learner."""
     project = opened(path)
     project.configure(**_given(settings))
     say(f"Reading an item costs {project.cost.read:g}, and each answer {project.cost.decide:g}.")
     say(f"The audit takes {project.audit:.0%} of what is spent.")
+    say(*(f"The {name} is now {settings[name]}." for name in ("goal", "strategy", "learner") if settings[name]))
+    _note_own_code(settings)
+
+
+def _note_own_code(settings: dict[str, Any]) -> None:
+    from fewask.store.settings import is_built_in
+
+    if (strategy := settings["strategy"]) and not is_built_in(strategy):
+        say(
+            f"A project never keeps or runs your own code. Give --strategy {strategy} again to `fewask label`, "
+            "or use Python. The other commands that learn need a strategy from `fewask strategies`."
+        )
 
 
 def _given(settings: dict[str, Any]) -> dict[str, Any]:
-    from fewask.experiments.protocol import parse_cost
-
-    given = {name: value for name, value in settings.items() if value is not None}
-    return given | ({"cost": parse_cost(given["cost"])} if "cost" in given else {})
+    return {name: value for name, value in settings.items() if value is not None}
 
 
 def _report(project: "Project", new: "Intake", rows: range, answers: int) -> None:

@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from fewask.core.errors import FewaskError
+from fewask.core.errors import FewaskError, unknown_name
 
 COMMANDS: dict[str, str] = {
     # name: "module:function", in the order of `fewask --help`
@@ -44,10 +44,19 @@ class _Commands(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         return pkgutil.resolve_name(COMMANDS[cmd_name]) if cmd_name in COMMANDS else None
 
+    def resolve_command(self, ctx: click.Context, args: list[str]) -> Any:
+        if args[0] not in COMMANDS and not args[0].startswith("-") and not ctx.resilient_parsing:
+            ctx.fail(str(unknown_name("command", args[0], COMMANDS)))
+        return super().resolve_command(ctx, args)
+
     def invoke(self, ctx: click.Context) -> Any:
         try:
             return super().invoke(ctx)
         except BrokenPipeError:
+            raise
+        except click.UsageError as error:
+            if error.message.startswith("Got unexpected extra"):
+                error.message += ". Write a list without spaces, as a,b,c, and put a name with spaces in quotes."
             raise
         except FewaskError as error:
             raise click.ClickException(str(error)) from None

@@ -41,11 +41,27 @@ def split_list(text: str) -> list[str]:
     return [entry.strip() for entry in entries if entry.strip()]
 
 
+def share(value: str | float) -> float:
+    """A number written as `0.1` or as `10%`. It serves as an option's type."""
+    text = str(value)
+    try:
+        return float(text.removesuffix("%")) / (100 if text.endswith("%") else 1)
+    except ValueError:
+        raise ValueError(f"{text!r} is no share. Write it as 0.1 or 10%.") from None
+
+
 def _rates(_context: click.Context, _option: click.Parameter, text: str) -> list[float]:
     try:
-        return [float(rate.removesuffix("%")) / (100 if rate.endswith("%") else 1) for rate in split_list(text)]
+        return list(map(share, split_list(text)))
     except ValueError:
         raise click.BadParameter(f"{text!r} is no list of rates. Write 0.1, or 5%,10%,30%.") from None
+
+
+def _once(_context: click.Context, _option: click.Parameter, values: tuple[str, ...]) -> str | None:
+    """Left to itself, click keeps the last of several and drops the others without a word."""
+    if len(values) > 1:
+        raise click.BadParameter("Give it once, with commas between the names: a,b,c.")
+    return values[0] if values else None
 
 
 def _image(_context: click.Context, _option: click.Parameter, path: Path | None) -> Path | None:
@@ -81,6 +97,13 @@ scheduler_option = click.option(
     expose_value=False,
     help="A Dask scheduler, whose workers do the long work.",
 )
+labels_option = click.option(
+    "--labels",
+    metavar="FILE_OR_LIST",
+    multiple=True,
+    callback=_once,
+    help="Names as a,b,c, a label file, a run of columns as first:last, or the one column that lists them.",
+)
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 seed_option = click.option("--seed", type=click.IntRange(0), default=0, help="The source of every random draw.")
 plot_option = click.option(
@@ -92,7 +115,7 @@ plot_option = click.option(
 
 data_options = stacked(
     click.option("--test-size", default="30%", help="The part to hold out where there is no test file."),
-    click.option("--labels", help="A label file, the names or columns (a,b,c or first:last), or one column of names."),
+    labels_option,
     reading_options(),
     click.option("--encoder", help="The model that encodes texts or images."),
     device_option,

@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from fewask.cli.common import PATH, counted, embeddings_option, format_option, opened, project_argument, say
+from fewask.cli.common import PATH, counted, embeddings_option, format_option, is_project, opened, project_argument, say
 from fewask.cli.options import device_option, scheduler_option
 from fewask.cli.reading import reading_options, take_reading
 
@@ -49,10 +49,7 @@ def predict(path: Path, new: Path, out: str, device: str, **settings: Any) -> No
     from fewask.saved_model import load_model
     from fewask.workflows.predicting import predict_file
 
-    is_model = False
-    if path.is_file():
-        with path.open("rb") as file:
-            is_model = file.read(6) != b"SQLite"
+    is_model = path.is_file() and not is_project(path)
     model = load_model(path, device=device) if is_model else opened(path, device)
     count, notes = predict_file(model, new, out, **take_reading(settings), **settings)
     say(*notes, f"Wrote {counted(count, 'item')} to {out}.")

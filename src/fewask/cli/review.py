@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 import click
 
 from fewask.cli.common import aligned, by_option, counted, opened, project_argument, say
-from fewask.cli.options import device_option, json_option
+from fewask.cli.options import device_option, json_option, share
 
 if TYPE_CHECKING:
     from fewask.checking.review import Doubt
@@ -73,8 +73,8 @@ def _fix(project: "Project", doubts: list["Doubt"], ids: list[str], by: str | No
 
 @click.command()
 @project_argument
-@click.option("--f1", type=float, help="The F1 that the pool's labels must reach, such as 0.9.")
-@click.option("--precision", type=float, help="The precision that they must reach, in place of an F1.")
+@click.option("--f1", type=share, help="The F1 that the pool's labels must reach, such as 0.9.")
+@click.option("--precision", type=share, help="The precision that they must reach, in place of an F1.")
 @click.option("--off", is_flag=True, help="Drop the target.")
 def finish(path: Path, f1: float | None, precision: float | None, off: bool) -> None:
     """Set a target for the pool's labels. Questions stop once it is met."""

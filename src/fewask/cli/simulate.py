@@ -22,7 +22,10 @@ from fewask.cli import options
 @options.plot_option
 @options.data_options
 def simulate(data: Path, test: Path | None, against: str, as_json: bool, plot: Path | None, **settings: Any) -> None:
-    """Hide a labelled file's labels, ask for them, and show the learning curve."""
+    """Show the learning curve on a labelled file.
+
+    The labels of DATA are hidden, and a simulated person answers from them.
+    """
     from fewask.experiments import simulation
 
     [parts] = options.read_parts(settings, (data, test))

@@ -12,7 +12,7 @@ from fewask.core.errors import unknown_name
 @click.option("--json", "as_json", is_flag=True, help="Print a list of objects, with settings and sources.")
 @click.option("--markdown", is_flag=True, help="Print the whole catalogue as a Markdown table.")
 def strategies(name: str | None, as_json: bool, markdown: bool) -> None:
-    """List the ways of choosing questions, or describe the one called NAME."""
+    """List the ways of choosing questions, or describe one."""
     from fewask.strategies.listing import listing, markdown_table, spelled
 
     entries = {entry["name"]: entry for entry in listing()}

@@ -18,7 +18,10 @@ from fewask.cli import options
 @options.plot_option
 @options.data_options
 def train(data: Path, test: Path | None, by_label: bool, as_json: bool, plot: Path | None, **settings: Any) -> None:
-    """Fit on a fully or partly labelled file and score the model, with no questions."""
+    """Fit and score a model, with no questions.
+
+    DATA is a fully or partly labelled file.
+    """
     from fewask.experiments import training
 
     [parts] = options.read_parts(settings, (data, test))

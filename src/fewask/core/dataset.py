@@ -1,7 +1,7 @@
 """Items together with their labels, as read from a file."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from scipy import sparse
@@ -16,7 +16,7 @@ class Dataset:
     """Fully or partly labelled data.
 
     items: anything that `Project` takes. truth: (items, labels) float32 of 1, 0 and NaN for unknown.
-    groups: one key an item, for splits that must keep items together.
+    labels: `Labels`, or their names. groups: one key an item, for splits that must keep items together.
     """
 
     items: Any
@@ -26,6 +26,8 @@ class Dataset:
     groups: Array | None = None
 
     def __post_init__(self) -> None:
+        if not isinstance(given := cast(Any, self.labels), Labels):
+            object.__setattr__(self, "labels", Labels(given))
         count = self.items.shape[0] if hasattr(self.items, "shape") else len(self.items)
         truth = checked_truth(self.truth, count, len(self.labels))
         object.__setattr__(self, "truth", self.labels.close(truth))

@@ -17,5 +17,5 @@ def unknown_name(kind: str, name: object, choices: Iterable[str]) -> FewaskError
     folded = {choice.casefold(): choice for choice in choices}
     if close := difflib.get_close_matches(str(name).casefold(), folded, n=1):
         return FewaskError(f"Unknown {kind} {name!r}. Did you mean {folded[close[0]]!r}?")
-    shown = ", ".join(list(folded.values())[:20]) + (", ..." if len(folded) > 20 else "")
+    shown = ", ".join(list(folded.values())[:40]) + (f" and {len(folded) - 40:,} more" if len(folded) > 40 else "")
     return FewaskError(f"Unknown {kind} {name!r}. Choose from: {shown}.")

@@ -184,15 +184,22 @@ class Labels:
         return yes
 
     def _link(self, parents: Parents) -> tuple[tuple[int, ...], ...]:
+        if not hasattr(parents, "items"):
+            raise FewaskError("`parents` maps each child to its parent, such as {'refund': 'money'}.")
         linked: list[tuple[int, ...]] = [() for _ in self.names]
-        for child, above in parents.items():
-            named = [above] if isinstance(above, str) else list(above or ())
+        for given, above in parents.items():
+            child, *named = map(self._last_step, [given, *([above] if isinstance(above, str) else above or ())])
             if child not in self._position:
                 raise unknown_name("label in `parents`:", child, self.names)
             if missing := [parent for parent in named if parent not in self._position]:
                 raise FewaskError(f"The label {child!r} has the unknown parent {missing[0]!r}. Add that to the labels.")
             linked[self._position[child]] = tuple(dict.fromkeys(self._position[parent] for parent in named))
         return tuple(linked)
+
+    def _last_step(self, name: str) -> str:
+        """The label at the end of a path of labels, such as `Money/Refund`. Any other name stays as it is."""
+        steps = str(name).split("/")
+        return steps[-1] if name not in self._position and all(step in self._position for step in steps) else name
 
     def _depths(self) -> Array:
         depth = [0] * len(self)

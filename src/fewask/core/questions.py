@@ -35,6 +35,22 @@ class Cost:
         return int(min(spare / self.decide if self.decide else math.inf, 1 << 30))
 
 
+COSTS = {"answers": Cost(read=0, decide=1), "items": Cost(read=1, decide=0)}
+
+
+def parse_cost(cost: str | Cost) -> Cost:
+    """A `Cost` from "answers", "items" or "READ,DECIDE"."""
+    if isinstance(cost, Cost):
+        return cost
+    if (name := str(cost).strip().lower()) in COSTS:
+        return COSTS[name]
+    try:
+        read, decide = map(float, name.split(","))
+    except ValueError:
+        raise FewaskError(f"Cannot read the cost {cost!r}. Give answers, items, or READ,DECIDE such as 4,1.") from None
+    return Cost(read, decide)
+
+
 @dataclass(frozen=True)
 class Question:
     """Which of `labels` apply to the item at position `item`?"""

@@ -13,7 +13,7 @@ from fewask.core.dataset import Dataset
 from fewask.core.errors import FewaskError, unknown_name
 from fewask.experiments import statistics
 from fewask.experiments.baseline import pairs, run_baseline
-from fewask.experiments.jobs import Job, is_built_in, method_key, run_jobs, trial_key
+from fewask.experiments.jobs import Job, method_key, run_jobs, ships_with_fewask, trial_key
 from fewask.experiments.protocol import Amount, Protocol
 from fewask.experiments.report import write_report
 from fewask.experiments.results import main_metric
@@ -135,7 +135,7 @@ def _methods(strategies: Sequence[Any] | Mapping[str, Any], learner: Any) -> dic
         used = strategy.learner if is_auto(own) else own
         make_learner(used)  # a wrong name is refused before anything runs
         # Each run makes its strategy anew, unless the name is one that only this process has registered.
-        registered = isinstance(spec, str) and ":" not in spec and not is_built_in(spec)
+        registered = isinstance(spec, str) and ":" not in spec and not ships_with_fewask(spec)
         methods[name] = strategy if registered else spec, own, method_key(spec, used)
     return methods
 

@@ -66,11 +66,11 @@ def trial_key(trial: Trial) -> str:
 
 def method_key(spec: Any, learner: Any) -> str:
     """A digest of a strategy and its learner. It takes in the code of a user's own, so an edit runs it again."""
-    code = [] if is_built_in(spec) else _code(make_strategy(spec).choose, set())
+    code = [] if ships_with_fewask(spec) else _code(make_strategy(spec).choose, set())
     return joblib.hash([spec if isinstance(spec, str) else "", code, _code(learner, set())])
 
 
-def is_built_in(spec: Any) -> bool:
+def ships_with_fewask(spec: Any) -> bool:
     """Whether this names one of fewask's own strategies."""
     recipe = catalogue().get(parse_spec(spec)[0]) if isinstance(spec, str) else None
     return recipe is not None and recipe.__module__.startswith("fewask.")

@@ -10,7 +10,7 @@ import numpy as np
 from fewask.core.arrays import Array
 from fewask.core.dataset import Dataset
 from fewask.core.errors import FewaskError
-from fewask.core.questions import Cost
+from fewask.core.questions import COSTS, Cost, parse_cost
 
 Amount: TypeAlias = str | float
 """A share, written as "10%" or as a number under 1; or else a count."""
@@ -19,7 +19,6 @@ Noise: TypeAlias = float | Sequence[float] | Mapping[str, float]
 STEPS = (0, 0.02, 0.05, 0.1, 0.15, 0.2, 0.3, 0.4, 0.5, 0.65, 0.8, 1)
 """The shares of the budget at which a run is scored: closer together where a curve is steep."""
 MOST_POINTS = 10_000
-COSTS = {"answers": Cost(read=0, decide=1), "items": Cost(read=1, decide=0)}
 
 
 @dataclass(frozen=True)
@@ -131,16 +130,3 @@ def amount_of(amount: Amount, whole: float, what: str) -> float:
     if not 0 <= number < math.inf or (text.endswith("%") and number > 100):
         raise FewaskError(f"Cannot read the {what} {amount!r}. Give a share up to 100%, such as 10%, or a count.")
     return number / 100 * whole if text.endswith("%") else number * whole if number < 1 else number
-
-
-def parse_cost(cost: str | Cost) -> Cost:
-    """A `Cost` from "answers", "items" or "READ,DECIDE"."""
-    if isinstance(cost, Cost):
-        return cost
-    if (name := str(cost).strip().lower()) in COSTS:
-        return COSTS[name]
-    try:
-        read, decide = map(float, name.split(","))
-    except ValueError:
-        raise FewaskError(f"Cannot read the cost {cost!r}. Give answers, items, or READ,DECIDE such as 4,1.") from None
-    return Cost(read, decide)

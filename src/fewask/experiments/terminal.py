@@ -86,11 +86,16 @@ def _setting(result: Result) -> Iterator[str]:
 def _verdict(result: Result, lines: Mapping[str, tuple[Array, Array]]) -> Iterator[str]:
     if result.facts.get("ran_dry"):
         yield "The pool ran dry before the budget was spent: nothing was left to ask."
-    if len(lines) < 2:
-        return
-    (behind, (costs, scores)), (ahead, curve) = sorted(lines.items(), key=lambda line: line[1][1][-1])
-    if needed := cost_to_reach(*curve, scores[-1]):
+    if len(lines) > 1:
+        yield from race(lines, METRICS[result.metric], result.facts["unit"])
+
+
+def race(lines: Mapping[str, tuple[Array, Array]], metric: str, unit: str) -> Iterator[str]:
+    """Which of two curves first had the lower of their final scores. As in a saving, both count from there."""
+    target = min(scores[-1] for _, scores in lines.values())
+    (first, ahead), (second, behind) = sorted((cost_to_reach(*line, target) or 0, name) for name, line in lines.items())
+    if first:
         yield (
-            f"In this run, {ahead} reached {METRICS[result.metric]} {scores[-1]:.3f} with about {needed:,.0f} "
-            f"{result.facts['unit']}; {behind} needed {costs[-1]:,.0f}, or {costs[-1] / needed:.1f} times as many."
+            f"In this run, {ahead} reached {metric} {target:.3f} with about {first:,.0f} {unit}; "
+            f"{behind} needed {second:,.0f}, or {second / first:.1f} times as many."
         )

@@ -14,11 +14,11 @@ from fewask.experiments.protocol import Amount, amount_of
 from fewask.experiments.results import Result
 from fewask.experiments.sources import Source, load
 from fewask.experiments.splits import splits
-from fewask.experiments.trial import Run, is_auto, learner_name
+from fewask.experiments.trial import Run, is_auto
 from fewask.features.featurize import featurize
 from fewask.features.views import Featurizer
 from fewask.learners.base import Model
-from fewask.learners.registry import make_learner
+from fewask.learners.registry import learner_name, make_learner
 from fewask.strategies.strategy import Strategy
 
 

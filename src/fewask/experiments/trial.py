@@ -13,7 +13,7 @@ from fewask.core.arrays import Array
 from fewask.core.dataset import Dataset
 from fewask.experiments.answerers import Crowd
 from fewask.experiments.protocol import Plan, Protocol
-from fewask.learners.registry import LEARNERS
+from fewask.learners.registry import learner_name
 from fewask.project import Project
 from fewask.quality.metrics import evaluate
 
@@ -142,11 +142,3 @@ def _project(trial: Trial, strategy: Any, learner: Any, run: Run) -> Project:
 def is_auto(learner: Any) -> bool:
     """Whether the learner is left to the strategy."""
     return isinstance(learner, str) and learner == "auto"
-
-
-def learner_name(learner: Any) -> str:
-    """A learner as the user named it; for an object, its registered name or else its class."""
-    if isinstance(learner, str):
-        return learner
-    home = f"{type(learner).__module__}:{type(learner).__name__}"
-    return next((name for name, path in LEARNERS.items() if path == home), type(learner).__name__)

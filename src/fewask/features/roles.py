@@ -14,10 +14,10 @@ import pandas as pd
 from fewask.core import limits
 from fewask.core.arrays import sample_rows
 from fewask.core.errors import FewaskError, unknown_name
+from fewask.core.suffixes import IMAGE_SUFFIXES
 
 LISTED = ""
 """The name of the only column of items that were given as a list."""
-_IMAGE_NAME = re.compile(r"\.(jpe?g|png|webp|gif|bmp|tiff?|avif|p[pgb]m)$", re.IGNORECASE)
 _WORD = re.compile(r"[\u2e80-\ud7ff]{1,2}|[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff]{1,5}|[^\W\d_][^\s\u2e80-\ud7ff]*")
 """A word, or as many characters as make one in scripts that are written without spaces."""
 
@@ -121,7 +121,8 @@ def _are_images(cells: list[Any]) -> bool:
     """Paths, or strings that mostly end like image files, of which some exist."""
     if any(isinstance(cell, PathLike) for cell in cells):
         return True
-    named = [cell for cell in cells if isinstance(cell, str) and len(cell) < 1000 and _IMAGE_NAME.search(cell[-6:])]
+    short = (cell for cell in cells if isinstance(cell, str) and len(cell) < 1000)
+    named = [cell for cell in short if cell[-6:].lower().endswith(IMAGE_SUFFIXES)]
     return 2 * len(named) > len(cells) and any(map(os.path.isfile, named))
 
 

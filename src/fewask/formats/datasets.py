@@ -10,13 +10,14 @@ from scipy import sparse
 
 from fewask.core.dataset import Dataset
 from fewask.core.errors import FewaskError
+from fewask.core.suffixes import IMAGE_SUFFIXES, TABLE_SUFFIXES
 from fewask.formats.arff_labels import read_labelled_arff
 from fewask.formats.label_lists import LabelSpec, names_a_file, read_labels
 from fewask.formats.labelled_tables import read_labelled_table
 from fewask.formats.layout import Options
 from fewask.formats.libsvm import read_libsvm
 from fewask.formats.matlab import read_matlab
-from fewask.formats.tables import TABLE_SUFFIXES, UNREAD_SUFFIXES
+from fewask.formats.tables import UNREAD_SUFFIXES
 from fewask.formats.text import read_text, suffix_of
 
 _PAIRS = re.compile(r"^[-+\d., \t]{0,2000}?(?<![^ \t\n])\d+:[-+.\d][\d.eE+-]*(?:[ \t]+\d+:|[ \t]*$)", re.MULTILINE)
@@ -67,7 +68,7 @@ def is_research_file(path: Path, options: Options) -> bool:
     """Whether the file is ARFF, MATLAB or LIBSVM, and not a table."""
     suffix = suffix_of(path)
     return suffix in (".arff", ".mat", ".svm", ".libsvm") or (
-        suffix not in (*TABLE_SUFFIXES, *UNREAD_SUFFIXES) and _has_pairs(path, options)
+        suffix not in (*TABLE_SUFFIXES, *IMAGE_SUFFIXES, *UNREAD_SUFFIXES) and _has_pairs(path, options)
     )
 
 

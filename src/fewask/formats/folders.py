@@ -6,10 +6,10 @@ from pathlib import Path
 import pandas as pd
 
 from fewask.core.errors import FewaskError
+from fewask.core.suffixes import IMAGE_SUFFIXES
 from fewask.formats.table import TEXT, Table
 from fewask.formats.text import read_text
 
-IMAGE_SUFFIXES = (".jpg", ".jpeg", ".png", ".webp", ".gif", ".bmp", ".tif", ".tiff", ".avif", ".heic")
 _TEXT_SUFFIXES = (".txt", ".md", ".text", ".rst")
 
 
@@ -31,8 +31,8 @@ def read_folder(folder: Path, encoding: str | None) -> Table:
     )
     chosen = max(images, texts, key=len)
     if not chosen:
-        kinds = ", ".join(_TEXT_SUFFIXES + IMAGE_SUFFIXES)
-        raise FewaskError(f"The folder {folder} holds no texts or images ({kinds}). For a table, name its file.")
+        kinds = ", ".join(_TEXT_SUFFIXES)
+        raise FewaskError(f"The folder {folder} holds no images and no texts ({kinds}). For a table, name its file.")
     notes = []
     if others := sorted(set(names) - set(chosen)):
         notes.append(f"{len(others)} files of other kinds are left out, such as {others[0]}.")

@@ -44,7 +44,7 @@ def read_labels(spec: LabelSpec, columns: Sequence[str] = (), encoding: str | No
     if isinstance(spec, Path) or (isinstance(spec, str) and spec not in columns and names_a_file(spec)):
         return _from_file(Path(spec), encoding)
     if isinstance(spec, str):
-        spec = [spec] if spec in columns else [name.strip() for name in re.split("[,，]", spec) if name.strip()]
+        spec = [spec] if spec in columns else _split(spec)
     if isinstance(spec, Sequence):
         spec = [name for entry in spec for name in _expanded(entry, columns)]
     tree = _Tree(set(columns))
@@ -55,6 +55,10 @@ def read_labels(spec: LabelSpec, columns: Sequence[str] = (), encoding: str | No
 def names_a_file(spec: str) -> bool:
     """Whether this text is meant as a file's path, and not as names."""
     return os.path.isfile(spec) or ("," not in spec and suffix_of(Path(spec)) in _FILES)  # noqa: PTH113 (Path fails on long names)
+
+
+def _split(names: str) -> list[str]:
+    return [name.strip() for name in re.split("[,，;；、]", names) if name.strip()]
 
 
 def _expanded(entry: Any, columns: Sequence[str]) -> Sequence[Any]:
@@ -126,7 +130,7 @@ class _Tree:
         """`name` or `name: description` a line, indented under its parent."""
         lines = [line for line in lines if line.strip() and not re.match(r"\s*#(\s|#|$)", line)]
         if len(lines) == 1 and ": " not in lines[0]:
-            lines = [name.strip() for name in re.split("[,，;]", lines[0]) if name.strip()]
+            lines = _split(lines[0])
         limits.check_limit("Labels", len(lines), limits.LABELS)
         stack: list[tuple[int, int]] = []
         for line in lines:

@@ -101,6 +101,6 @@ def _likely_labels(table: Table, single: bool) -> tuple[list[str] | None, str | 
         return None, yes_no[0] if at_an_end else names[-1]
     hint = f"These columns hold yes or no: {', '.join(yes_no[:20])}. " if yes_no else ""
     raise FewaskError(
-        f"Nothing says where the labels of {table.path} are. {hint}Name them with --labels: "
-        "a,b,c or first:last for yes/no columns, or the one column that lists each row's labels."
+        f"Nothing in {table.path} says what the labels are. {hint}Name them with --labels a,b,c. If the file holds "
+        "answers, give its yes/no columns as a,b,c or first:last, or the one column that lists each row's labels."
     )

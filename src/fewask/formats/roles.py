@@ -9,8 +9,8 @@ import pandas as pd
 
 from fewask.core.arrays import Array
 from fewask.core.errors import FewaskError
+from fewask.core.suffixes import IMAGE_SUFFIXES
 from fewask.formats import values
-from fewask.formats.folders import IMAGE_SUFFIXES
 from fewask.formats.label_cells import LIST_NAMES, is_yes_no
 from fewask.formats.layout import Options
 from fewask.formats.table import Table, holds_lists, name_key

@@ -9,16 +9,15 @@ from pathlib import Path
 import pandas as pd
 
 from fewask.core.errors import FewaskError
+from fewask.core.suffixes import IMAGE_SUFFIXES, JSON_SUFFIXES
 from fewask.formats.delimited import read_delimited, write_delimited
 from fewask.formats.folders import lines_table, read_folder
 from fewask.formats.json_rows import json_table, records_of, write_json
 from fewask.formats.layout import Options
-from fewask.formats.parquet import read_parquet, write_parquet
+from fewask.formats.parquet import opened_parquet, read_parquet, write_parquet
 from fewask.formats.table import Table, name_key
 from fewask.formats.text import read_text, suffix_of
 
-JSON_SUFFIXES = (".json", ".jsonl", ".ndjson")
-TABLE_SUFFIXES = (".csv", ".tsv", ".tab", ".xlsx", ".xlsm", ".parquet", ".pq", *JSON_SUFFIXES)
 WRITTEN_SUFFIXES = (".csv", ".tsv", ".xlsx", ".parquet", ".jsonl", ".json")
 UNREAD_SUFFIXES = (
     ".xls",
@@ -45,6 +44,10 @@ def read_table(
         raise FewaskError(f"There is no file {path}. Check the path.")
     if path.is_dir():
         table = read_folder(path, options.encoding)
+    elif suffix in IMAGE_SUFFIXES:
+        raise FewaskError(f"{path} is one image. Name the folder that holds the images.")
+    elif suffix == ".fewask":
+        raise FewaskError(f"{path} is a project, where a file of data belongs. `fewask export` writes its table.")
     elif suffix in UNREAD_SUFFIXES:
         raise FewaskError(f"{path}: {suffix} files are not read. Save it as one of {', '.join(WRITTEN_SUFFIXES)}.")
     elif suffix in (".xlsx", ".xlsm"):
@@ -62,6 +65,19 @@ def read_table(
     if rows_needed and (not len(table) or table.frame.columns.empty):
         raise FewaskError(f"{path} has no rows of data.")
     return table
+
+
+def heading_of(path: Path) -> str:
+    """A text with the column names of a table that fewask wrote, for which its rows are not read."""
+    if suffix_of(path) == ".xlsx":
+        from fewask.formats.xlsx import first_row
+
+        return str(first_row(path))
+    if suffix_of(path) == ".parquet":
+        with opened_parquet(path) as file:
+            return str(file.schema_arrow.names)
+    with path.open(encoding="utf-8", errors="replace") as text:
+        return text.read(1 << 16)
 
 
 def _is_table(text: str, options: Options, expect: Collection[str]) -> bool:
@@ -99,9 +115,15 @@ def replacing(path: Path) -> Iterator[Path]:
 
 
 def write_table(
-    frames: pd.DataFrame | Iterable[pd.DataFrame], path: Path, choices: Mapping[str, Sequence[str]] | None = None
+    frames: pd.DataFrame | Iterable[pd.DataFrame],
+    path: Path,
+    choices: Mapping[str, Sequence[str]] | None = None,
+    images: Collection[str] = (),
 ) -> None:
-    """Write a table, or its blocks of rows, whole or not at all. In a workbook, `choices` are drop-down lists."""
+    """Write a table, or its blocks of rows, whole or not at all.
+
+    In a workbook, `choices` are drop-down lists, and the paths in the columns `images` are links.
+    """
     check_writable(path)
     suffix = path.suffix.lower()
     frames = [frames] if isinstance(frames, pd.DataFrame) else frames
@@ -109,7 +131,7 @@ def write_table(
         if suffix == ".xlsx":
             from fewask.formats.xlsx import write_xlsx
 
-            write_xlsx(pd.concat(frames), draft, choices or {})
+            write_xlsx(pd.concat(frames), draft, choices or {}, images)
         elif suffix == ".parquet":
             write_parquet(frames, draft)
         elif suffix in JSON_SUFFIXES:

@@ -9,10 +9,11 @@ from typing import Any
 from fewask.core import limits
 from fewask.core.errors import FewaskError, unknown_name
 from fewask.core.labels import Labels
+from fewask.core.suffixes import JSON_SUFFIXES
 from fewask.formats import doccano, label_studio, prodigy
 from fewask.formats.json_rows import first_record, parse_records, write_json
 from fewask.formats.label_cells import LabelFinder
-from fewask.formats.tables import JSON_SUFFIXES, check_writable, replacing
+from fewask.formats.tables import check_writable, replacing
 from fewask.formats.tasks import Outgoing, Task
 from fewask.formats.text import decode, read_bytes, suffix_of
 

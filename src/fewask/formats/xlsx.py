@@ -3,7 +3,8 @@
 import re
 import warnings
 import zipfile
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from itertools import zip_longest
 from pathlib import Path
 from typing import Any
@@ -17,6 +18,7 @@ from openpyxl.worksheet.datavalidation import DataValidation
 
 from fewask.core import limits
 from fewask.core.errors import FewaskError, unknown_name
+from fewask.core.suffixes import IMAGE_SUFFIXES
 from fewask.formats.grid import HEAD_ROWS, find_header, table_of
 from fewask.formats.layout import Options
 from fewask.formats.table import Table, as_text, check_cells, name_key, typed_column
@@ -28,17 +30,8 @@ _ESCAPED = re.compile(r"_x(00[01][0-9A-F]|FFF[EF])_")
 
 def read_xlsx(path: Path, options: Options, expect: Collection[str]) -> Table:
     """The chosen sheet; else the one that has the expected columns; else the fullest."""
-    try:
-        with zipfile.ZipFile(path) as archive, warnings.catch_warnings(action="ignore"):
-            size = sum(member.file_size for member in archive.infolist())
-            limits.check_expansion(path, path.stat().st_size, size)
-            sheets = _sheets(path, options.sheet)
-    except (FewaskError, OSError):
-        raise
-    except Exception as error:  # openpyxl raises many kinds, by where a file is damaged
-        raise FewaskError(
-            f"{path} is not a whole .xlsx workbook ({error}). Save it as .xlsx or CSV, without a password."
-        ) from None
+    with _reading(path):
+        sheets = _sheets(path, options.sheet)
     keys = set(map(name_key, expect))
 
     def fit(name: str) -> tuple[int, int]:
@@ -50,6 +43,28 @@ def read_xlsx(path: Path, options: Options, expect: Collection[str]) -> Table:
     above, header = find_header(sheets[chosen][:HEAD_ROWS], expect, options.header)
     columns = [typed_column(cells[1:]) for cells in zip_longest(header, *sheets[chosen][above:])]
     return table_of(columns, header, above, path, notes)
+
+
+def first_row(path: Path) -> tuple[Any, ...]:
+    """The values at the top of the first sheet."""
+    with _reading(path), path.open("rb") as file:
+        return next(openpyxl.load_workbook(file, read_only=True).worksheets[0].values, ())
+
+
+@contextmanager
+def _reading(path: Path) -> Iterator[None]:
+    """Refuses a workbook that is too large once unpacked, or that turns out to be damaged."""
+    try:
+        with zipfile.ZipFile(path) as archive, warnings.catch_warnings(action="ignore"):
+            size = sum(member.file_size for member in archive.infolist())
+            limits.check_expansion(path, path.stat().st_size, size)
+            yield
+    except (FewaskError, OSError):
+        raise
+    except Exception as error:  # openpyxl raises many kinds, by where a file is damaged
+        raise FewaskError(
+            f"{path} is not a whole .xlsx workbook ({error}). Save it as .xlsx or CSV, without a password."
+        ) from None
 
 
 def _sheets(path: Path, name: str | None) -> dict[str, list[list[Any]]]:
@@ -97,8 +112,11 @@ def _value(cell: Any, formulas: list[Any]) -> Any:
     return value
 
 
-def write_xlsx(frame: pd.DataFrame, path: Path, choices: Mapping[str, Sequence[str]]) -> None:
-    """Text is stored as text, never as a formula. `choices` gives columns a drop-down list."""
+def write_xlsx(frame: pd.DataFrame, path: Path, choices: Mapping[str, Sequence[str]], images: Collection[str]) -> None:
+    """Text is stored as text, never as a formula.
+
+    choices: a drop-down list for some columns. images: columns of paths, which become links to those images.
+    """
     if len(frame) >= ROWS or frame.shape[1] > COLUMNS:
         raise FewaskError(f"A sheet cannot hold {len(frame):,} rows by {frame.shape[1]:,} columns. Write .csv.")
     columns = [_plain(column) for _, column in frame.items()]
@@ -115,13 +133,15 @@ def write_xlsx(frame: pd.DataFrame, path: Path, choices: Mapping[str, Sequence[s
             menu.add(f"{letter}2:{letter}{len(frame) + 2}")
             sheet.data_validations.append(menu)
 
-    def cell(value: Any, wraps: bool = False, bold: bool = False) -> Any:
-        if not isinstance(value, str) or not (wraps or bold or value.startswith(("=", "#"))):
+    def cell(value: Any, wraps: bool = False, links: bool = False, bold: bool = False) -> Any:
+        if not isinstance(value, str) or not (wraps or links or bold or value.startswith(("=", "#"))):
             return value
         made = WriteOnlyCell(sheet, value)
         made.data_type = "s"
         if wraps:
             made.alignment = wrap
+        if links and value.lower().endswith(IMAGE_SUFFIXES):
+            made.hyperlink, made.font = Path(value).absolute().as_uri(), Font(underline="single", color="0563C1")
         if bold:
             made.font = Font(bold=True)
         if value.startswith("="):
@@ -129,8 +149,9 @@ def write_xlsx(frame: pd.DataFrame, path: Path, choices: Mapping[str, Sequence[s
         return made
 
     sheet.append([cell(name, bold=True) for name in _plain(pd.Series(frame.columns))])
+    linked = [name in images for name in frame.columns]
     for row in zip(*columns, strict=True):
-        sheet.append(list(map(cell, row, wrapped)))
+        sheet.append(list(map(cell, row, wrapped, linked)))
     book.save(path)
 
 

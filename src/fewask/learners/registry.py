@@ -39,3 +39,14 @@ def make_learner(spec: Any) -> Learner:
     if name not in LEARNERS:
         raise unknown_name("learner", name, LEARNERS)
     return build(name, pkgutil.resolve_name(LEARNERS[name]), settings)
+
+
+def learner_name(learner: Any) -> str:
+    """A learner as the user named it; for an object, its registered name or else its class."""
+    return registered_name(learner) or type(learner).__name__
+
+
+def registered_name(learner: Any) -> str | None:
+    """A name from which `make_learner` gives a learner of this kind, if there is one."""
+    home = f"{type(learner).__module__}:{type(learner).__name__}"
+    return learner if isinstance(learner, str) else next((name for name in LEARNERS if LEARNERS[name] == home), None)

@@ -40,6 +40,11 @@ def make_strategy(spec: Any) -> Strategy:
     if not isinstance(spec, str):
         return _from_object(spec, getattr(spec, "__name__", repr(spec)), {})
     name, settings = parse_spec(spec)
+    if name.partition(":")[0].endswith(".py"):
+        module, _, function = name.partition(":")
+        raise FewaskError(
+            f"Write {name!r} as {Path(module).stem}:{function or 'FUNCTION'}, and run it from that file's folder."
+        )
     if ":" in name:
         return _from_object(_imported(name), name, settings)
     if name not in (recipes := catalogue()):

@@ -3,7 +3,7 @@
 import inspect
 from typing import Any
 
-from fewask.learners.registry import LEARNERS
+from fewask.learners.registry import learner_name
 from fewask.strategies.base import catalogue
 
 
@@ -21,19 +21,11 @@ def listing() -> list[dict[str, Any]]:
                 "summary": " ".join(summary.split()),
                 "source": " ".join(source.split()),
                 "settings": {key: None if v is inspect.Parameter.empty else v for key, v in settings.items()},
-                "learner": strategy and _learner_name(strategy.learner),
+                "learner": strategy and learner_name(strategy.learner),
                 "needs": sorted(strategy.needs) if strategy else [],
             }
         )
     return entries
-
-
-def _learner_name(learner: Any) -> str:
-    """A spec as it stands, and an object by the name under which its class is listed."""
-    if isinstance(learner, str):
-        return learner
-    path = f"{type(learner).__module__}:{type(learner).__name__}"
-    return next((name for name, home in LEARNERS.items() if home == path), type(learner).__name__)
 
 
 def spelled(entry: dict[str, Any]) -> str:

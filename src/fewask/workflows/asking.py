@@ -16,7 +16,7 @@ from fewask.formats.tools import check_tool, read_tasks
 from fewask.project import Project
 from fewask.workflows.exporting import send
 from fewask.workflows.matching import Matcher
-from fewask.workflows.showing import beside, shown_columns
+from fewask.workflows.showing import beside, columns_as, shown_columns
 from fewask.workflows.telling import ROUND, SHEET, read_answers
 
 SHOWN_CHARACTERS = 30_000
@@ -49,7 +49,8 @@ def ask_file(
             asked.setdefault(question.item, []).extend(question.labels)
         send(project, [np.array(list(asked))] if asked else [], path, format, asked)
     else:
-        write_table(_sheet(project, questions), path, {"answer": ("yes", "no", "skip")})
+        images = columns_as(project, "image") or (["image"] if project.pool.kind == "images" else [])
+        write_table(_sheet(project, questions), path, {"answer": ("yes", "no", "skip")}, images)
     project.records[ROUND] = project.records.get(ROUND, 0) + 1
     return questions
 
@@ -100,7 +101,10 @@ def _check_spent(project: Project, path: Path, tool: str | None) -> None:
         list(_questions_in(project, path))
         said, _ = read_answers(project, path, tool, Options())
     except FewaskError as error:
-        raise FewaskError(f"{path} exists, and may hold work ({error}) Choose another name, or use --force.") from None
+        raise FewaskError(
+            f"{path} exists and may hold work, so it is kept. Choose another name, or use --force.\n"
+            f"Read as this project's questions, it gives: {error}"
+        ) from None
     for part in said:
         votes = project.answers.votes(part.item).values()
         if not part.echo and any(all(label not in vote for vote in votes) for label in part.cells):

@@ -27,6 +27,7 @@ from fewask.workflows.intake import SOURCE
 from fewask.workflows.label_tables import UNKNOWN, for_sheet, labelled
 from fewask.workflows.shard_folder import ShardFolder, names_a_folder
 from fewask.workflows.showing import beside, columns_as, content_of, id_column, shown_columns
+from fewask.workflows.telling import is_answered_sheet
 
 
 @dataclass(frozen=True)
@@ -66,7 +67,7 @@ def export(project: Project, path: str | Path, format: str | None = None) -> lis
     as_folder, path = names_a_folder(path) and not format, Path(path)
     if not as_folder:
         check_tool(format, path)
-    check_not_source(path, *own_files(project))
+    check_replaceable(path, *own_files(project))
     if not (count := len(project) - len(project.pool.erased)):
         raise FewaskError("Every item was erased, so there is nothing to export.")
     check_sheet_rows(path, count)
@@ -110,9 +111,12 @@ def own_files(project: Project) -> tuple[Path | None, str | None]:
     return project.path, project.records.get(SOURCE, {}).get("file")
 
 
-def check_not_source(path: Path, *sources: str | Path | None) -> None:
+def check_replaceable(path: Path, *sources: str | Path | None) -> None:
+    """Results never take the place of the files that they come from, or of someone's answers."""
     if path.exists() and any(source and Path(source).exists() and path.samefile(source) for source in sources):
         raise FewaskError(f"{path} holds the items or the project, so it is kept. Choose another name.")
+    if is_answered_sheet(path):
+        raise FewaskError(f"{path} holds answers to questions, so it is kept. Choose another name.")
 
 
 def check_sheet_rows(path: Path, count: int) -> None:

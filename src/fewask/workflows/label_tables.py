@@ -12,9 +12,9 @@ from fewask.core import answers
 from fewask.core.arrays import Array
 from fewask.core.errors import FewaskError
 from fewask.core.labels import Labels
+from fewask.core.suffixes import JSON_SUFFIXES
 from fewask.formats import label_cells
 from fewask.formats.table import TEXT
-from fewask.formats.tables import JSON_SUFFIXES
 from fewask.formats.values import plain_numbers
 from fewask.workflows.showing import beside
 

@@ -22,7 +22,7 @@ from fewask.project import Project
 from fewask.saved_model import SavedModel
 from fewask.shelf import LEAST_WIDTH, pickled, unpickled
 from fewask.store.blocks import count as count_of
-from fewask.workflows.exporting import check_not_source, check_sheet_rows, model_notes, own_files, steady_types
+from fewask.workflows.exporting import check_replaceable, check_sheet_rows, model_notes, own_files, steady_types
 from fewask.workflows.intake import Intake, take_in
 from fewask.workflows.label_tables import UNKNOWN, for_sheet, labelled
 from fewask.workflows.shard_folder import ShardFolder, names_a_folder
@@ -107,7 +107,7 @@ def predict_file(
     as_folder, path, new = names_a_folder(path), Path(path), Path(new)
     if not as_folder:
         check_writable(path)
-    check_not_source(path, new, *(own_files(model) if isinstance(model, Project) else ()))
+    check_replaceable(path, new, *(own_files(model) if isinstance(model, Project) else ()))
     model, pool = _detached(model)
     like, chosen = {"kind": model.kind} | (model.notes if isinstance(model.notes, dict) else {}), Options(**options)
     suffix, vectors = (

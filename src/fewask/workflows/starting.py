@@ -8,6 +8,7 @@ from typing import Any
 import pandas as pd
 
 from fewask.core.errors import FewaskError
+from fewask.core.questions import parse_cost
 from fewask.formats.label_lists import LabelSpec
 from fewask.formats.layout import Options
 from fewask.formats.roles import columns_of
@@ -39,14 +40,13 @@ def start_project(
     settings: the fields of `Options`, and `Project`'s own such as `cost`, `encoder` and `seed`.
     """
     check_free(Path(path))
+    settings = {"audit": AUDIT} | settings | ({"cost": parse_cost(settings["cost"])} if settings.get("cost") else {})
     options = Options(**{field.name: settings.pop(field.name) for field in fields(Options) if field.name in settings})
     if shards := [] if format else find_shards(Path(data)):
-        settings = {"audit": AUDIT} | settings
         return start_large(Path(path), Path(data), shards, labels, options, _path(embeddings), prior, **settings)
     new = take_in(Path(data), labels, options, tool=format, embeddings=_path(embeddings), prior=prior)
     said = _task_answers(new, options, range(len(new.labels)), 0)
     text = columns_of(new.roles, "text")[:1] if isinstance(new.items, pd.DataFrame) else []
-    settings.setdefault("audit", AUDIT)
     notes = {SOURCE: new.source}
     project = Project(new.items, new.labels, path=path, text=text or None, notes=notes, **new.beside(), **settings)
     try:

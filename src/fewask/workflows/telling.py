@@ -2,6 +2,7 @@
 
 import uuid
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -15,7 +16,7 @@ from fewask.formats.answer_words import SKIP, YES_NO
 from fewask.formats.label_cells import SUMMARY, LabelFinder, find_label_columns, read_truth
 from fewask.formats.layout import Options
 from fewask.formats.table import Table
-from fewask.formats.tables import read_table
+from fewask.formats.tables import heading_of, read_table
 from fewask.formats.tasks import ITEM_ID
 from fewask.formats.text import shown
 from fewask.formats.tools import read_tasks
@@ -67,8 +68,24 @@ def read_answers(project: Project, path: Path, tool: str | None, options: Option
                 raise FewaskError(f"{task.place}: {error}") from None
         return task_answers(placed, labels, project.label_ids, options)
     table = read_table(path, options, [*SHEET, id_column(project)], rows_needed=False)
-    is_sheet = table.find("answer") and table.find("label") and not table.find(SUMMARY)
-    return _sheet(project, table, options) if is_sheet else _label_table(project, table, options), table.notes
+    return (_sheet if _is_sheet(table) else _label_table)(project, table, options), table.notes
+
+
+def is_answered_sheet(path: Path) -> bool:
+    """Whether this is a file of questions in which someone has written an answer."""
+    with suppress(FewaskError):
+        if path.is_file() and SUMMARY not in heading_of(path):  # an export may be huge, and is not read
+            table = read_table(path, expect=SHEET)
+            return _is_sheet(table) and _has_answers(table)
+    return False
+
+
+def _is_sheet(table: Table) -> bool:
+    return bool(table.find("answer") and table.find("label")) and not table.find(SUMMARY)
+
+
+def _has_answers(sheet: Table) -> bool:
+    return bool((sheet.texts(sheet.column("answer")).str.strip() != "").any())
 
 
 def _ids(table: Table, options: Options, names: Sequence[str]) -> list[str]:
@@ -82,6 +99,8 @@ def _sheet(project: Project, table: Table, options: Options) -> list[Said]:
     def cells(name: str) -> list[str]:
         return table.texts(column).str.strip().tolist() if (column := table.find(name)) else [""] * len(table)
 
+    if len(table) and not _has_answers(table):
+        table.notes.append("The column `answer` is empty. Fill it in, and save the file.")
     ids = _ids(table, options, ["item", ITEM_ID, id_column(project), "id"])
     matcher, finder = Matcher(project, ids), LabelFinder(project.labels)
     others = {name: cells(name) for name in table.frame.columns if name.casefold() not in SHEET}
