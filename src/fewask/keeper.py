@@ -140,10 +140,10 @@ class Keeper:
         if self._bench and self._bench.edition.pool_revision == edition.pool_revision:
             return self._bench.featurizer.relabel(self._bench.engine.features, edition.labels, prior=prior)
         self._bench = None  # frees the old features first
-        items, beside = self._pool.items(rows), {"embeddings": self._pool.embeddings(rows), "prior": prior}
+        items, embeddings = self._pool.items(rows), self._pool.embeddings(rows)
         if featurizer := self._cached(edition):
-            return featurizer, featurizer.transform(items, **beside)
-        return self._fitted(edition, seed, items, **beside)
+            return featurizer, featurizer.transform(items, embeddings=embeddings, prior=prior)
+        return self._fitted(edition, seed, items, embeddings=embeddings, prior=prior)
 
     def _fitted(self, edition: Edition, seed: int, items: Any, **beside: Any) -> tuple[ItemFeaturizer, Features]:
         from fewask.features.featurize import featurize

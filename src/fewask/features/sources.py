@@ -49,14 +49,12 @@ class Source:
 
         kept: an earlier result. Only its rows of NaN are encoded, and it is filled in.
         """
-        encoder, cells = (
-            Encoder(self.encoder, device, cached),
-            texts if self.column is None else roles.paths(items, self.column),
-        )
+        encoder = Encoder(self.encoder, device, cached)
+        cells: Any = texts if self.column is None else roles.paths(items, self.column)
         rows = np.arange(len(cells)) if kept is None else np.flatnonzero(lacking(kept))
         if kept is not None and not len(rows):
             return kept, {}
-        wanted: Any = cells if kept is None else [cells[row] for row in rows]
+        wanted = cells if kept is None else [cells[row] for row in rows]
         vectors, failed = (encoder.texts(wanted), {}) if self.column is None else encoder.images(wanted)
         if kept is not None and vectors.size:
             kept[rows] = vectors
