@@ -140,5 +140,6 @@ def test_the_demos_test_cards_share_no_digit_with_its_pool(tmp_path):
 def test_a_curve_that_levels_off_early_wins_though_it_ends_a_little_lower():
     costs = np.array([0, 50, 100.0])
     lines = {"early": (costs, np.array([0.2, 0.7, 0.7])), "late": (costs, np.array([0.2, 0.45, 0.7001]))}
-    [sentence] = race(lines, "AP", "answers")
+    sentence, along = race(lines, "AP", "answers")
     assert "early reached AP 0.700 with about 50 answers; late needed 100, or 2.0 times" in sentence
+    assert along.endswith("early over late is 2.0x.")

@@ -56,7 +56,8 @@ class _Commands(click.Group):
             raise
         except click.UsageError as error:
             if error.message.startswith("Got unexpected extra"):
-                error.message += ". Write a list without spaces, as a,b,c, and put a name with spaces in quotes."
+                mend = "Write a list without spaces, as a,b,c, and put a name with spaces in quotes."
+                raise click.UsageError(f"{error.message}. {mend}", error.ctx) from None
             raise
         except FewaskError as error:
             raise click.ClickException(str(error)) from None

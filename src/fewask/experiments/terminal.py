@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from fewask.core.arrays import Array
-from fewask.experiments.savings import cost_to_reach
+from fewask.experiments.savings import cost_to_reach, saving
 from fewask.experiments.trial import STAGES
 from fewask.quality.metrics import METRICS
 
@@ -86,12 +86,12 @@ def _setting(result: Result) -> Iterator[str]:
 def _verdict(result: Result, lines: Mapping[str, tuple[Array, Array]]) -> Iterator[str]:
     if result.facts.get("ran_dry"):
         yield "The pool ran dry before the budget was spent: nothing was left to ask."
-    if len(lines) > 1:
-        yield from race(lines, METRICS[result.metric], result.facts["unit"])
+    if len(lines) > 1 and (sentences := list(race(lines, METRICS[result.metric], result.facts["unit"]))):
+        yield "\n".join(sentences)
 
 
 def race(lines: Mapping[str, tuple[Array, Array]], metric: str, unit: str) -> Iterator[str]:
-    """Which of two curves first had the lower of their final scores. As in a saving, both count from there."""
+    """Which of two curves first had the lower of their final scores; and the first's saving over the second."""
     target = min(scores[-1] for _, scores in lines.values())
     (first, ahead), (second, behind) = sorted((cost_to_reach(*line, target) or 0, name) for name, line in lines.items())
     if first:
@@ -99,3 +99,7 @@ def race(lines: Mapping[str, tuple[Array, Array]], metric: str, unit: str) -> It
             f"In this run, {ahead} reached {metric} {target:.3f} with about {first:,.0f} {unit}; "
             f"{behind} needed {second:,.0f}, or {second / first:.1f} times as many."
         )
+    (name, curve), (rival, rivals_curve) = lines.items()
+    value, is_bound = saving(*curve, *rivals_curve)
+    if np.isfinite(value):
+        yield f"Along the curve, the saving of {name} over {rival} is {'at least ' * is_bound}{value:.1f}x."
