@@ -167,3 +167,12 @@ def test_a_reopened_large_pool_asks_what_an_unbroken_one_asks(small_working_set,
     for budget in range(20, 101, 20):
         with fewask.Project.open(path) as reopened:
             assert answer(reopened, truth, budget) == answer(unbroken, truth, budget)
+
+
+def test_before_any_answer_only_what_a_name_singles_out_is_yes():
+    words = ["order", "parcel", "price", "thanks", "the", "my", "account", "help", "when", "box"]
+    rng = np.random.default_rng(0)
+    texts = [" ".join(rng.choice(words, 6)) + " refund" * (item < 15) for item in range(200)]
+    decided = fewask.Project(texts, ["refund", "invoice", "delay"], encoder="none").predict()
+    assert decided[:15, 0].all()
+    assert decided[15:, 0].mean() < 0.05

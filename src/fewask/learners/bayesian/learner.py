@@ -122,7 +122,7 @@ class BayesianLearner(Learner):
             sample = np.setdiff1d(sample, np.r_[fitter.anchors, leads])
             shortlist = unsure_items(model, self.features, sample, answers, SHORTLIST, rng)
             posterior = solved(fitter.space(space.tuning, leads, shortlist), sites, sweeps=0)
-        self._renewed, self.threshold = answers.count, self._settle(posterior).threshold
+        self._renewed, self.threshold = answers.count, self._settle(posterior).best_threshold
 
     def _leads(self, answers: Answers, sites: list[Sites], leads: Array) -> Array:
         """What the last search found, once it has had time to end. Begins another as the answers grow."""

@@ -21,6 +21,7 @@ from fewask.learners.bayesian.prior import HINT_VARIANCE, Prior, Tuning
 from fewask.learners.bayesian.propagation import probit
 
 THRESHOLDS = (0.1, 0.5)
+RATE_ANSWERS = 12
 MOST_YESES = 1.6
 """As a multiple of the number expected. A model that knows nothing would otherwise do best by saying yes to all."""
 _TENSORS = ("rows", "starts", "weights", "hint_weights", "keyword_weights", "mean", "variance")
@@ -108,6 +109,12 @@ class BayesianModel(Model):
 
     @cached_property
     def threshold(self) -> float:  # type: ignore[override]
+        """`best_threshold`; nearer to a half while the labels' names do the ranking and their rates are a guess."""
+        guess = bool(len(self.prior.names)) / (1 + (len(self.rows) / len(self.labels) / RATE_ANSWERS) ** 2)
+        return self.best_threshold + guess * (0.5 - self.best_threshold)
+
+    @cached_property
+    def best_threshold(self) -> float:
         """The threshold with the best expected micro-F1 over the anchors."""
         anchors = len(self.kernel.anchors)
         proba = self.labels.chain(
