@@ -61,7 +61,7 @@ def test_the_estimate_holds_the_truth_though_its_answers_are_learned(world, lear
     world.answer(project, 500, step=250)
     quality = project.quality()
     assert holds(quality["f1"], world.f1(project))
-    assert quality["f1"]["high"] - quality["f1"]["low"] < 0.15
+    assert quality["f1"]["high"] - quality["f1"]["low"] < 0.2
     assert quality["by_label"] and all(row["audit_answers"] >= 40 for row in quality["by_label"])
 
 

@@ -18,7 +18,7 @@ from fewask.store.records import Caches
 if TYPE_CHECKING:
     from fewask.keeper import Bench
 
-CENSUS_CELLS, CENSUS_ITEMS = 4_000_000, (2000, 50_000)
+CENSUS_CELLS, CENSUS_ITEMS = 4_000_000, (2000, 20_000)
 """A larger pool is judged on a sample of its items, and the interval allows for that."""
 LEAST_ANSWERS, LEAST_ITEMS, ALWAYS_ENOUGH = 50, 20, 200
 LABEL_ANSWERS, LABEL_SPREAD = 40, 1.5
@@ -71,13 +71,15 @@ def needed(items: Array) -> int:
 def assess(bench: Bench, sample: Sample) -> Assessment:
     """Judge the labels that the pool would get now, and note the result."""
     engine, answers = bench.engine, bench.engine.answers
-    most = int(np.clip(CENSUS_CELLS // len(answers.labels), *CENSUS_ITEMS))
-    frame = Frame.of(bench, most, np.random.default_rng([engine.seed, 9]))
-    census = Census.of(frame.proba, frame.yes, frame.is_open, frame.by_function, min(1.0, most / answers.size))
     cells = sample.cells(bench.edition, answers, type(engine.learner).__name__)
     given = np.isfinite(cells.answer)
     cells = Cells(*(column[given | (cells.position < answers.position)] for column in cells))  # not those just drawn
     enough = not needed(cells.item[np.isfinite(cells.answer)])
+    most = int(np.clip(CENSUS_CELLS // len(answers.labels), *CENSUS_ITEMS))
+    if not enough and answers.size > most:  # only the learning curve reads it yet
+        most = CENSUS_ITEMS[0]
+    frame = Frame.of(bench, most, np.random.default_rng([engine.seed, 9]))
+    census = Census.of(frame.proba, frame.yes, frame.is_open, frame.by_function, min(1.0, most / answers.size))
     proba, by_function = _unseen_proba(bench, cells) if enough else cells.proba, cells.said != 0
     proba = np.where(by_function, frame.function_rates[(cells.said > 0).astype(int)], proba)
     yes = np.where(by_function, cells.said > 0, proba >= (0.5 if answers.labels.single else engine.model().threshold))
