@@ -25,6 +25,13 @@ def test_status_judges_the_answers_of_a_sheet(desk):
     assert (quality["audit_answers"], quality["cost_share"], quality["stale"]) == (70, 0.5, False)
 
 
+def test_the_status_of_a_large_project_learns_only_when_told_to(desk, monkeypatch):
+    monkeypatch.setattr("fewask.cli.status.QUICK_ITEMS", 100)
+    sheet(desk, start(desk, "--audit 0.5"), 140)
+    assert "enough spot checks" in desk.run("status p")
+    assert "have an F1 of 0.9" in desk.run("status p --fresh")
+
+
 def test_finishing_through_sheets(desk):
     key = start(desk)
     assert "under 1" in desk.refused("finish p --f1 90") and "one of" in desk.refused("finish p")

@@ -12,6 +12,8 @@ from fewask.cli.options import device_option, json_option
 from fewask.core.errors import FewaskError
 
 SHOWN_LABELS = 40
+QUICK_ITEMS = 10_000
+"""A larger project loads a model only with --fresh, so that its status never takes long."""
 
 
 @click.command()
@@ -19,7 +21,7 @@ SHOWN_LABELS = 40
 @click.option(
     "--fresh/--no-fresh",
     default=None,
-    help="Learn from the latest answers first.  [default: only if the estimate of quality is out of date]",
+    help="Learn from the latest answers first.  [default: only in a small project whose estimate is out of date]",
 )
 @json_option
 @device_option
@@ -27,7 +29,7 @@ def status(path: Path, fresh: bool | None, as_json: bool, device: str) -> None:
     """Show a project's progress, quality and advice."""
     project = opened(path, device)
     summary, aside = project.summary(bool(fresh)), project.pool.set_aside
-    if fresh is None and (summary["quality"] or {}).get("stale"):
+    if fresh is None and summary["items"] <= QUICK_ITEMS and (summary["quality"] or {}).get("stale"):
         with suppress(FewaskError):  # with no model to be had, the advice says how old the estimate is
             summary = project.summary(fresh=True)
     if as_json:
