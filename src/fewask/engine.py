@@ -86,13 +86,13 @@ class Engine:
     def _restore_learner(self) -> int | None:
         """Take the newest state from before the present answers, and give its position.
 
-        Never one from the present position: learning from that would be one step more than an unbroken
+        One from the present position only for an idempotent learner. For any other, learning from that would be one step more than an unbroken
         project takes. So the last two states are kept, and the last step is taken again.
         """
         if not self._caches:
             return None
         saved = [int(name.removeprefix("learner/")) for name in self._caches.names("learner/")]
-        position = max((at for at in saved if at < self.answers.position), default=None)
+        position = max((at for at in saved if at < self.answers.position + self.learner.idempotent), default=None)
         if position is not None and (state := self._caches.get(f"learner/{position}")):
             self.learner.restore(state)
         return position

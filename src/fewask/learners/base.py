@@ -57,6 +57,8 @@ class Learner(ABC):
     offers: ClassVar[frozenset[str]] = frozenset()
     """What it can do beyond probabilities, for strategies to name in their `needs`."""
 
+    idempotent: ClassVar[bool] = False
+    """Whether `learn` changes nothing when the answers have not moved."""
     notes: Mapping[str, Array] = MappingProxyType({})
     """The strategy's memory, for a learner that trains in the strategy's stages."""
 

@@ -5,8 +5,8 @@ import torch
 from torch import Tensor
 from torch.special import ndtri
 
-from fewask.core.arrays import Array, blocks
-from fewask.learners.bayesian.competition import crowding, linked
+from fewask.core.arrays import Array
+from fewask.learners.bayesian.competition import crowding, family_totals, linked
 from fewask.learners.bayesian.posterior import Posterior
 from fewask.measures.gain import certainty_information, information
 from fewask.measures.worth import Worth, parents_chance
@@ -55,12 +55,14 @@ class Outlook:
     def __init__(self, posterior: Posterior, worth: Worth, chosen: Array, signs: Array, is_open: Array) -> None:
         labels, space = worth.labels, posterior.space
         self.chosen, self._posterior = chosen, posterior
-        crowd, touched = crowding(worth.proba, labels.families, chosen), np.flatnonzero(signs.any(axis=1))
-        for part in map(touched.__getitem__, blocks(len(touched), len(labels))):
-            said = torch.as_tensor(signs[part], device=space.device).T
-            crowd[:, part] = crowding(torch.where(said == 0, worth.proba[:, part], said > 0), labels.families, chosen)
+        totals, family = family_totals(worth.proba, labels.families)
+        rows, columns = np.divmod(np.flatnonzero(signs != 0), len(labels))
+        at = (torch.as_tensor(family[columns], device=space.device), torch.as_tensor(rows, device=space.device))
+        totals.index_put_(at, totals.new_tensor(signs[rows, columns] > 0) - worth.proba[columns, rows], accumulate=True)
         said, askable = (torch.as_tensor(mask.T[chosen].copy(), device=space.device) for mask in (signs, is_open))
-        unknown, excess = said == 0, crowd.sub_(crowd.mean(dim=1, keepdim=True))
+        unknown = said == 0
+        crowd = crowding(torch.where(unknown, worth.proba[chosen], said > 0), totals, family[chosen])
+        excess = crowd.sub_(crowd.mean(dim=1, keepdim=True))
         proba = torch.where(unknown, linked(worth.proba[chosen], excess, space.tuning.rivalry), said > 0)
         above = 1.0 if labels.flat else parents_chance(labels, proba, chosen)
         proba = proba.clamp_(1e-7, 1 - 1e-7)

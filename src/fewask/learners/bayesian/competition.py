@@ -9,15 +9,18 @@ from fewask.core.arrays import Array
 FLOOR = 0.05
 
 
-def crowding(proba: Tensor, families: Array, chosen: Array | slice = slice(None)) -> Tensor:
-    """(chosen, items): the logarithm of how many of each label's siblings an item is expected to have."""
+def family_totals(proba: Tensor, families: Array) -> tuple[Tensor, Array]:
+    """How many labels of each family an item is expected to have, (families, items); and each label's row in that."""
     distinct, family = np.unique(families, return_inverse=True)
     if len(distinct) == 1:
-        totals = proba.sum(dim=0)
-    else:
-        index = torch.as_tensor(family, device=proba.device)
-        totals = proba.new_zeros(len(distinct), proba.shape[1]).index_add_(0, index, proba)[family[chosen]]
-    return (totals - proba[chosen]).clamp_(min=0).add_(FLOOR).log_()
+        return proba.sum(dim=0, keepdim=True), family
+    index = torch.as_tensor(family, device=proba.device)
+    return proba.new_zeros(len(distinct), proba.shape[1]).index_add_(0, index, proba), family
+
+
+def crowding(proba: Tensor, totals: Tensor, family: Array) -> Tensor:
+    """(labels, items): the logarithm of how many of each label's siblings an item is expected to have."""
+    return ((totals if len(totals) == 1 else totals[family]) - proba).clamp_(min=0).add_(FLOOR).log_()
 
 
 def linked(proba: Tensor, excess: Tensor, link: Array) -> Tensor:

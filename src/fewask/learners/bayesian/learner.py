@@ -32,6 +32,7 @@ class BayesianLearner(Learner):
     """One Gaussian process a label, with a probit link, fitted by expectation propagation. Its settings are `Parts`."""
 
     offers = frozenset({"posterior"})
+    idempotent = True
 
     def __init__(self, **parts: bool) -> None:
         self.parts = build("bayesian", Parts, parts)

@@ -14,7 +14,7 @@ from fewask.core.labels import Labels
 from fewask.features.kernel import Kernel, Points
 from fewask.features.views import Features
 from fewask.learners.base import Model
-from fewask.learners.bayesian.competition import crowding, linked
+from fewask.learners.bayesian.competition import crowding, family_totals, linked
 from fewask.learners.bayesian.keywords import columns_of, presence
 from fewask.learners.bayesian.posterior import Posterior
 from fewask.learners.bayesian.prior import HINT_VARIANCE, Prior, Tuning
@@ -179,10 +179,10 @@ class BayesianModel(Model):
     def _usual_crowding(self) -> Tensor:
         anchors = slice(0, len(self.kernel.anchors), len(self.kernel.anchors) // 500 + 1)
         proba = _probability(self.mean[:, anchors], self.variance[:, anchors])
-        return crowding(proba, self.labels.families).mean(dim=1, keepdim=True)
+        return crowding(proba, *family_totals(proba, self.labels.families)).mean(dim=1, keepdim=True)
 
     def _excess(self, proba: Tensor) -> Tensor:
-        return crowding(proba, self.labels.families).sub_(self._usual_crowding)
+        return crowding(proba, *family_totals(proba, self.labels.families)).sub_(self._usual_crowding)
 
     def _linked(self, proba: Tensor) -> Array:
         return linked(proba, self._excess(proba), self.tuning.link).T.contiguous().cpu().numpy()
