@@ -21,7 +21,7 @@ from fewask.learners.bayesian.prior import HINT_VARIANCE, Prior, Tuning
 from fewask.learners.bayesian.propagation import probit
 
 THRESHOLDS = (0.1, 0.5)
-RATE_ANSWERS = 12
+THRESHOLD_CELLS, RATE_ANSWERS = 500_000, 12
 MOST_YESES = 1.6
 """As a multiple of the number expected. A model that knows nothing would otherwise do best by saying yes to all."""
 _TENSORS = ("rows", "starts", "weights", "hint_weights", "keyword_weights", "mean", "variance")
@@ -115,11 +115,9 @@ class BayesianModel(Model):
 
     @cached_property
     def best_threshold(self) -> float:
-        """The threshold with the best expected micro-F1 over the anchors."""
-        anchors = len(self.kernel.anchors)
-        proba = self.labels.chain(
-            self._linked(_probability(self.mean[:, :anchors], self.variance[:, :anchors]))
-        ).ravel()
+        """The threshold with the best expected micro-F1 over the anchors, or over a sample of them."""
+        anchors = slice(0, count := len(self.kernel.anchors), count * len(self.labels) // THRESHOLD_CELLS + 1)
+        proba = self.labels.chain(self._linked(_probability(self.mean[:, anchors], self.variance[:, anchors]))).ravel()
         steps = np.minimum(proba * 500, 499).astype(np.intp)
         taken, hits = (np.bincount(steps, weights, 500)[::-1].cumsum()[::-1] for weights in (None, proba))
         f1 = np.where(taken <= MOST_YESES * hits[0], hits / (taken + hits[0] + 1e-9), -1)
