@@ -84,10 +84,10 @@ class Engine:
             self._caches.put("memory", self.memory)
 
     def _restore_learner(self) -> int | None:
-        """Take the newest state from before the present answers, and give its position.
+        """Take the newest state that suits the present answers, and give its position.
 
-        One from the present position only for an idempotent learner. For any other, learning from that would be one step more than an unbroken
-        project takes. So the last two states are kept, and the last step is taken again.
+        Unless the learner is idempotent, that is one from before them: learning from the present one would be a step
+        more than an unbroken project takes. So the last two states are kept, and the last step is taken again.
         """
         if not self._caches:
             return None

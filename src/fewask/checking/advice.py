@@ -81,9 +81,7 @@ def _on_quality(quality: dict[str, Any] | None, target: dict[str, Any] | None, g
         f"from {quality['audit_answers']:,} spot checks that took {quality['cost_share']:.0%} of the work."
     ]
     if quality["stale"]:
-        lines.append(
-            f"That is for the model of {quality['answers']:,} answers, and not the latest; `fewask status --fresh` renews it."
-        )
+        lines.append(f"That is for the model of {quality['answers']:,} answers. `fewask status --fresh` renews it.")
     if quality["unanswered"] > 0.05 * quality["audit_answers"]:
         lines.append(
             f"{quality['unanswered']:,} spot checks were skipped or are still out. The intervals allow for their being "
