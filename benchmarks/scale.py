@@ -1,4 +1,4 @@
-"""Large pools, many labels and many answers, each beside its yardstick in the same run. Linux only.
+"""Large pools, many labels and many answers, each beside its reference in the same run. Linux only.
 
     python benchmarks/scale.py pool       5,000,000 x 384 x 100 labels, from init to export (9 GB in --folder)
     python benchmarks/scale.py rounds     a round at 5,000 labels and at 200,000 answers, and reopening
