@@ -27,7 +27,7 @@ _HOMES = {
     "tell_file": "fewask.workflows.telling",
     "start_project": "fewask.workflows.starting",
     "use_cluster": "fewask.core.cluster",
-    "load_model": "fewask.saved_model",
+    "load_model": "fewask.project.saved_model",
     "read_dataset": "fewask.formats.datasets",
     "read_labels": "fewask.formats.label_lists",
     "read_split": "fewask.formats.datasets",

@@ -19,7 +19,7 @@ def all_is_large(monkeypatch):
 @pytest.fixture
 def small_blocks(monkeypatch):
     """Blocks of 64 rows, so that a small pool is many tasks."""
-    monkeypatch.setattr("fewask.shelf.LEAST_WIDTH", 1 << 16)
+    monkeypatch.setattr("fewask.engine.shelf.LEAST_WIDTH", 1 << 16)
 
 
 @pytest.fixture

@@ -16,7 +16,7 @@ from fewask.quality.forecast import forecast, weak_labels
 from fewask.store.records import Caches
 
 if TYPE_CHECKING:
-    from fewask.keeper import Bench
+    from fewask.engine.keeper import Bench
 
 CENSUS_CELLS, CENSUS_ITEMS = 4_000_000, (2000, 20_000)
 """A larger pool is judged on a sample of its items, and the interval allows for that."""

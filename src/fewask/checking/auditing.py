@@ -17,7 +17,7 @@ from fewask.selectors.batch import Batch
 from fewask.store.ledger import Ledger
 
 if TYPE_CHECKING:
-    from fewask.keeper import Bench
+    from fewask.engine.keeper import Bench
 
 Cells = dict[int, set[int]]
 FRAME_CELLS, FRAME_ITEMS = 200_000, 1000

@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 
 from fewask.core.arrays import Array
-from fewask.engine import Engine
-from fewask.shelf import Known
+from fewask.engine.engine import Engine
+from fewask.engine.shelf import Known
 
 FOLDS = 4
 

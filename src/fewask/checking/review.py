@@ -14,7 +14,7 @@ from fewask.core.reliability import UNIT, chance, logit
 from fewask.quality.agreement import slip_rate
 
 if TYPE_CHECKING:
-    from fewask.keeper import Bench
+    from fewask.engine.keeper import Bench
 
 KEPT = 2000
 MOST_VOTES = 3

@@ -14,7 +14,7 @@ from fewask.store.records import Records
 from fewask.store.settings import checked_number
 
 if TYPE_CHECKING:
-    from fewask.keeper import Bench
+    from fewask.engine.keeper import Bench
 
 LEAST_SHARE, PROVING_SHARE = 0.1, 0.5
 """The audit's share on the way to a target, and once the estimate has reached it."""

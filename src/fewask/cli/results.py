@@ -46,7 +46,7 @@ def predict(path: Path, new: Path, out: str, device: str, **settings: Any) -> No
 
     NEW may be a folder of Parquet or .npy shards. OUT is a table, or ends in / for a folder of Parquet shards.
     """
-    from fewask.saved_model import load_model
+    from fewask.project.saved_model import load_model
     from fewask.workflows.predicting import predict_file
 
     is_model = path.is_file() and not is_project(path)

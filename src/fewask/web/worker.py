@@ -60,7 +60,7 @@ class Worker:
 def main() -> None:
     replies = os.fdopen(os.dup(sys.stdout.fileno()), "w")
     os.dup2(sys.stderr.fileno(), sys.stdout.fileno())  # whatever a library or a user's strategy prints
-    import fewask.engine  # noqa: F401 (before there are threads, which could each start importing PyTorch)
+    import fewask.engine.engine  # noqa: F401 (before there are threads, which could each start importing PyTorch)
 
     worker, lock, threads = Worker(**json.loads(sys.argv[1])), threading.Lock(), ThreadPoolExecutor(THREADS)
     for line in sys.stdin:

@@ -13,6 +13,7 @@ from fewask.core import answers
 from fewask.core.arrays import Array
 from fewask.core.errors import FewaskError
 from fewask.core.progress import progress_bar
+from fewask.engine.shelf import Known
 from fewask.features.views import Features
 from fewask.formats.json_rows import records_of
 from fewask.formats.roles import LEARNED_FROM
@@ -22,7 +23,6 @@ from fewask.formats.tasks import Outgoing
 from fewask.formats.tools import check_tool, write_tasks
 from fewask.learners.base import Model
 from fewask.project import Project
-from fewask.shelf import Known
 from fewask.workflows.intake import SOURCE
 from fewask.workflows.label_tables import UNKNOWN, for_sheet, labelled
 from fewask.workflows.shard_folder import ShardFolder, names_a_folder

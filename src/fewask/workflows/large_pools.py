@@ -14,7 +14,8 @@ from fewask.core.errors import FewaskError
 from fewask.core.labels import Labels
 from fewask.core.questions import Cost
 from fewask.core.turns import imported_turns
-from fewask.engine import matched
+from fewask.engine.engine import matched
+from fewask.engine.shelf import fitting_rows
 from fewask.features.roles import plan_roles
 from fewask.features.sources import choose_sources
 from fewask.features.wording import label_phrases
@@ -26,7 +27,6 @@ from fewask.formats.layout import Options
 from fewask.formats.roles import columns_of
 from fewask.formats.shards import Shard
 from fewask.project import Project
-from fewask.shelf import fitting_rows
 from fewask.store import images
 from fewask.store.arrivals import Arrival, arrival
 from fewask.store.database import Database, creating

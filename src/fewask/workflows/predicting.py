@@ -13,14 +13,14 @@ from fewask.core import answers, cluster
 from fewask.core.arrays import BLOCK_CELLS, blocks
 from fewask.core.errors import FewaskError
 from fewask.core.progress import progress_bar
+from fewask.engine.shelf import LEAST_WIDTH, pickled, unpickled
 from fewask.features.views import Features
 from fewask.formats.arrays import read_array
 from fewask.formats.layout import Options
 from fewask.formats.shards import Shard, find_shards
 from fewask.formats.tables import check_writable, write_table
 from fewask.project import Project
-from fewask.saved_model import SavedModel
-from fewask.shelf import LEAST_WIDTH, pickled, unpickled
+from fewask.project.saved_model import SavedModel
 from fewask.store.blocks import count as count_of
 from fewask.workflows.exporting import check_replaceable, check_sheet_rows, model_notes, own_files, steady_types
 from fewask.workflows.intake import Intake, take_in

@@ -14,13 +14,13 @@ from fewask.core import cluster
 from fewask.core.errors import FewaskError
 from fewask.core.labels import Labels
 from fewask.core.progress import progress_bar
+from fewask.engine.shelf import stream_of
 from fewask.features.encoders import lacking
 from fewask.features.featurize import empty_rows
 from fewask.features.roles import Roles
 from fewask.features.sources import Source
 from fewask.formats.layout import Options
 from fewask.formats.shards import SHARD_ROWS, Shard
-from fewask.shelf import stream_of
 from fewask.store import images
 from fewask.store.arrivals import Arrival, arrival
 from fewask.store.outside import Outside, pool_folder, write_whole

@@ -14,7 +14,7 @@ from fewask.core.turns import checked_item
 from fewask.selectors.batch import Batch
 
 if TYPE_CHECKING:
-    from fewask.keeper import Bench
+    from fewask.engine.keeper import Bench
 
 SKIP_REST = 200
 """A skipped cell rests for this many turns, or until nothing else is left. One skipped twice is not asked again."""

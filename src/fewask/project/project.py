@@ -10,10 +10,8 @@ from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
-from fewask.asking import Asking, People
 from fewask.checking.advice import report
 from fewask.checking.auditing import Auditor
-from fewask.checking.functions import Annotator, annotate
 from fewask.checking.review import Doubt, conflicts, doubts
 from fewask.checking.sample import SETTING
 from fewask.checking.target import audit_share, checked_target, keep_up
@@ -23,14 +21,16 @@ from fewask.core.errors import FewaskError, unknown_name
 from fewask.core.labels import Labels, Names, Parents
 from fewask.core.questions import Cost, Question
 from fewask.core.turns import checked_rows, imported_turns
-from fewask.keeper import Bench, Keeper
-from fewask.notebook import Notebook
+from fewask.engine.keeper import Bench, Keeper
+from fewask.project.asking import Asking, People
+from fewask.project.functions import Annotator, annotate
+from fewask.project.notebook import Notebook
+from fewask.project.summary import note_forecast, summarise
 from fewask.store.database import Database, StoreError, check_free, creating
 from fewask.store.settings import PARTS, check_changeable, checked_number, is_built_in, own_objects, plain_settings
-from fewask.summary import note_forecast, summarise
 
 if TYPE_CHECKING:
-    from fewask.engine import Engine
+    from fewask.engine.engine import Engine
 
 GOALS = {"model": "auto", "pool": "finish"}
 """A good model for new items, or right labels for this pool; and the strategy for each."""
@@ -80,7 +80,7 @@ class Project(Notebook):
         notes: Mapping[str, Any] | None = None,
     ) -> None:
         from fewask.core.device import resolve_device
-        from fewask.engine import Engine, matched
+        from fewask.engine.engine import Engine, matched
         from fewask.features.featurize import featurize
         from fewask.features.roles import plan_roles
         from fewask.store.arrivals import arrival
@@ -156,7 +156,7 @@ class Project(Notebook):
         check_changeable(changes)
         plain = plain_settings(**changes)
         if restarts := bool(changes.keys() & {"strategy", "learner"}):
-            from fewask.engine import matched
+            from fewask.engine.engine import matched
 
             matched(*(changes[name] if name in changes else self._keeper.part(name) for name in PARTS))
         with self._ledger.writing():
@@ -266,7 +266,7 @@ class Project(Notebook):
 
     def save_model(self, path: str | Path, notes: Any = None) -> None:
         """Write the model to one file, for `fewask.load_model`. `notes` is any plain JSON to keep with it."""
-        from fewask.saved_model import save_model
+        from fewask.project.saved_model import save_model
 
         with self._keeper.working() as bench:
             save_model(Path(path), bench, self._keeper.part("learner"), self.pool.kind, notes)

@@ -11,8 +11,8 @@ from fewask.core.arrays import Array, State
 from fewask.core.device import resolve_device
 from fewask.core.errors import FewaskError
 from fewask.core.labels import Labels
+from fewask.engine.keeper import Bench
 from fewask.features.featurize import ItemFeaturizer, load_featurizer
-from fewask.keeper import Bench
 from fewask.learners.base import Model
 from fewask.learners.registry import make_learner, registered_name
 from fewask.store.outside import write_whole

@@ -18,11 +18,11 @@ from fewask.store.pool import Pool
 from fewask.store.settings import is_built_in
 
 if TYPE_CHECKING:
-    from fewask.engine import Engine
+    from fewask.engine.engine import Engine
+    from fewask.engine.shelf import Shelf
     from fewask.features.featurize import ItemFeaturizer
     from fewask.features.roles import Roles
     from fewask.features.views import Features
-    from fewask.shelf import Shelf
 
 
 @dataclass(frozen=True)
@@ -57,7 +57,7 @@ class Keeper:
 
     def adopt(self, edition: Edition, featurizer: ItemFeaturizer, engine: Engine, shelf: Shelf | None = None) -> None:
         """Work with this engine until the project is edited."""
-        from fewask.shelf import Shelf
+        from fewask.engine.shelf import Shelf
 
         engine.use(shelf or Shelf(self._pool, edition.ids, featurizer, engine.features))
         unusable = engine.features.set_aside
@@ -114,8 +114,8 @@ class Keeper:
         return load_featurizer(state, edition.labels, device=self.device) if state else None
 
     def _built(self, edition: Edition, answers: Answers) -> tuple[ItemFeaturizer, Engine, Shelf]:
-        from fewask.engine import Engine
-        from fewask.shelf import Shelf
+        from fewask.engine.engine import Engine
+        from fewask.engine.shelf import Shelf
 
         strategy, learner, seed = self.part("strategy"), self.part("learner"), self._ledger.settings["seed"]
         if self._pool.is_large:
@@ -127,7 +127,7 @@ class Keeper:
 
     def _sampled(self, edition: Edition, seed: int) -> ItemFeaturizer:
         """A large pool's featurizer, from a sample of it."""
-        from fewask.shelf import Inputs, fitting_rows, kept_sources
+        from fewask.engine.shelf import Inputs, fitting_rows, kept_sources
 
         rows = fitting_rows(len(self._pool), self.roles(), seed)
         return self._fitted(

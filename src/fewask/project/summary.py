@@ -11,7 +11,7 @@ from fewask.core.arrays import Array, State, sample_rows
 from fewask.store.records import Caches
 
 if TYPE_CHECKING:
-    from fewask.keeper import Bench
+    from fewask.engine.keeper import Bench
 
 SAMPLE_ITEMS = 2000
 SAMPLE_CELLS = 500_000

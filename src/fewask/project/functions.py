@@ -7,7 +7,7 @@ from fewask.core.answers import FEE
 from fewask.core.errors import FewaskError
 from fewask.core.questions import Cost, Question
 from fewask.core.turns import Reply
-from fewask.notebook import Notebook
+from fewask.project.notebook import Notebook
 
 Annotator = Callable[[Any, tuple[str, ...]], Mapping[str, bool | None] | None]
 

@@ -10,11 +10,11 @@ from fewask.core.arrays import Array, State
 from fewask.core.device import resolve_device
 from fewask.core.errors import FewaskError
 from fewask.core.progress import progress_bar
+from fewask.engine.shelf import Known, Shelf
 from fewask.features.views import Features
 from fewask.learners.base import Learner, Model
 from fewask.learners.registry import make_learner
 from fewask.selectors.batch import Batch
-from fewask.shelf import Known, Shelf
 from fewask.store.records import Caches
 from fewask.strategies.base import Strategy, make_strategy
 from fewask.strategies.round import Round
