@@ -15,6 +15,7 @@ from fewask.formats.items import ids_of
 from fewask.formats.layout import Options
 from fewask.formats.roles import assign_roles
 from fewask.formats.tables import WRITTEN_SUFFIXES, read_table, write_table
+from fewask.formats.values import to_numbers
 
 NAN = np.nan
 CLEAN = """id,text,amount,billing,delay
@@ -264,6 +265,32 @@ def test_any_text_survives_a_round_trip(tmp_path, rows, suffix):
     frame = pd.DataFrame([(f"r{number}", *row) for number, row in enumerate(rows)], columns=["id", "text", "more"])
     write_table(frame, path := tmp_path / f"t{suffix}")
     assert read_table(path, expect=["id"]).frame.fillna("").to_numpy().tolist() == frame.to_numpy().tolist()
+
+
+@pytest.mark.parametrize("end", ["\n", "\r\n", "\r"])
+def test_a_large_file_keeps_its_cells_and_row_numbers(write, end):
+    rows = [f'{row:06};"one{end}two; ""{row}""";{"NA" if row % 7 == 3 else f"{row},25"};\'=1' for row in range(60_000)]
+    table = read_table(write("t.csv", end.join(["Title", "", "id;text;amount;sum", *rows, ""])))
+    assert table.frame.index.tolist() == list(range(4, 60_004))
+    assert table.frame["text"].tolist() == [f'one\ntwo; "{row}"' for row in range(60_000)]
+    assert (table.frame["id"].iloc[7], set(table.frame["sum"])) == ("000007", {"=1"})
+    assert_array_equal(
+        to_numbers(table, "amount", None), [NAN if row % 7 == 3 else row + 0.25 for row in range(60_000)]
+    )
+
+
+@pytest.mark.parametrize(
+    ("cells", "numbers"),
+    [
+        (["1,5", "n/a", "-2"], [1.5, NAN, -2]),
+        (["1,5", "1.234", "-"], [1.5, 1234, NAN]),
+        (["1.5", " NA ", "5-"], [1.5, NAN, -5]),
+        (["(1\u202f200,5 €)", "１２％", "−3"], [-1200.5, 0.12, -3]),
+    ],
+)
+def test_spellings_of_numbers(write, cells, numbers):
+    table = read_table(write("t.csv", "id;x\n" + "".join(f"a;{cell}\n" for cell in cells)))
+    assert_array_equal(to_numbers(table, "x", None), numbers)
 
 
 def test_a_failed_write_leaves_the_old_file(tmp_path):

@@ -23,7 +23,7 @@ from fewask.core.errors import FewaskError
 from fewask.formats.grid import COLUMNS, HEAD_ROWS, find_header, table_of
 from fewask.formats.layout import Options
 from fewask.formats.table import TEXT, Table, as_text, as_texts, check_cells, from_arrow, name_key
-from fewask.formats.text import decode, encoding_notes, plain_newlines, read_bytes, suffix_of
+from fewask.formats.text import encoding_notes, read_utf8, suffix_of
 
 _FORMULA = r"'*[=+\-@\t\r]"
 """A spreadsheet runs a cell that starts so. Written after an apostrophe, it stays text."""
@@ -32,31 +32,27 @@ _NUMBER = r"[-+]\d*[.,]?\d+(?:[eE][-+]?\d+)?"
 
 def read_delimited(path: Path, options: Options, expect: Collection[str]) -> Table:
     """Every cell is text, exactly as typed."""
-    text, encoding = decode(read_bytes(path), path, options.encoding)
-    text = plain_newlines(text)
+    content, encoding = read_utf8(path, options.encoding)
     notes = [] if options.encoding else encoding_notes(encoding)
     csv.field_size_limit(limits.LINE_BYTES)
     separator = options.separator
-    if declared := re.match(r'"?sep=(.)"?[,;\t]*\n', text, re.IGNORECASE):
-        separator, text = separator or declared[1], text[declared.end() :]
-    separator = separator or _separator(text, "\t" if suffix_of(path) in (".tsv", ".tab") else ",", expect)
-    style: dict[str, Any] = {"delimiter": separator, "skipinitialspace": f'{separator} "' in text[:100_000]}
-    sound = _quoted_soundly(text, separator)
-    if (
-        separator == "\t" and not sound and not style["skipinitialspace"]
-    ):  # many programs write TSV with no quoting at all
-        style["quoting"] = csv.QUOTE_NONE
-    head = list(islice(_rows(text, path, style), HEAD_ROWS))
+    if declared := re.match(rb'"?sep=([^\r\n][\x80-\xbf]*)"?[,;\t]*(?:\r\n?|\n)', content, re.IGNORECASE):
+        separator, content = separator or declared[1].decode(), content[declared.end() :]
+    start = _opened(content).read(200_000)
+    separator = separator or _separator(start, "\t" if suffix_of(path) in (".tsv", ".tab") else ",", expect)
+    style: dict[str, Any] = {"delimiter": separator, "skipinitialspace": f'{separator} "' in start[:100_000]}
+    sound = _quoted_soundly(content, separator)
+    if separator == "\t" and not sound and not style["skipinitialspace"]:
+        style["quoting"] = csv.QUOTE_NONE  # many programs write TSV with no quoting at all
+    head = list(islice(_rows(content, path, style), HEAD_ROWS))
     above, header = find_header(head, expect, options.header)
     width = len(header) or max(map(len, head), default=0)
     limits.check_limit(f"Columns in {path}", width, COLUMNS)
     skipped = above + sum(cell.count("\n") for row in head[:above] for cell in row)
-    cells = _even_cells(text, separator, skipped, width) if sound and width else []
-    cells = cells or _cells(text, path, style, above, width)
-    if re.search(f"'{_FORMULA}", text):
-        cells = [pc.replace_substring_regex(column, f"^'({_FORMULA})", r"\1") for column in cells]
-        header = [re.sub(f"^'(?={_FORMULA})", "", name) for name in header]
-    table = table_of([from_arrow(column) for column in cells], header, above, path, notes)
+    cells = _even_cells(content, separator, skipped, width) if sound and width else []
+    cells = cells or _cells(content, path, style, above, width)
+    header = [re.sub(f"^'(?={_FORMULA})", "", name) for name in header]
+    table = table_of([from_arrow(_as_typed(column)) for column in cells], header, above, path, notes)
     return replace(table, decimal="," if separator == ";" else ".")
 
 
@@ -99,9 +95,9 @@ def _guarded_choices(categories: tuple[str, ...]) -> pa.Array:
     return _guarded(pd.Series([*categories, ""], dtype=TEXT))
 
 
-def _separator(text: str, usual: str, expect: Collection[str]) -> str:
+def _separator(sample: str, usual: str, expect: Collection[str]) -> str:
     """The mark that splits the first rows most evenly."""
-    sample, keys = text[:200_000], set(map(name_key, expect))
+    keys = set(map(name_key, expect))
 
     def evenness(separator: str) -> tuple[float, int]:
         rows: list[list[str]] = []
@@ -118,8 +114,13 @@ def _separator(text: str, usual: str, expect: Collection[str]) -> str:
     return best if scores[best][0] else "\x1f"  # one column, in which a comma is text
 
 
-def _rows(text: str, path: Path, style: dict[str, Any]) -> Iterator[list[str]]:
-    reader = csv.reader((line[0] for line in re.finditer(".*\n|.+", text)), strict=True, **style)
+def _opened(content: bytes) -> io.TextIOWrapper:
+    """The text, decoded only as far as it is read, with every line ending as a line feed."""
+    return io.TextIOWrapper(io.BytesIO(content), "utf-8")
+
+
+def _rows(content: bytes, path: Path, style: dict[str, Any]) -> Iterator[list[str]]:
+    reader = csv.reader(_opened(content), strict=True, **style)
     line = 1
     try:
         for row in reader:
@@ -132,34 +133,42 @@ def _rows(text: str, path: Path, style: dict[str, Any]) -> Iterator[list[str]]:
         ) from None
 
 
-def _quoted_soundly(text: str, separator: str) -> bool:
+def _quoted_soundly(content: bytes, separator: str) -> bool:
     """Whether every cell that opens a quote closes it at its end. Arrow would pass over one that does not."""
-    mark = rf"\x{{{ord(separator):x}}}\n"
+    if b'"' not in content:
+        return True
+    mark = rf"\x{{{ord(separator):x}}}\r\n"
     cell = f'(?:"(?:[^"]|"")*"| *(?:[^" {mark}][^{mark}]*)?)'
-    whole = pa.scalar(text, pa.large_string()) if '"' in text else ""
-    return bool(pc.match_substring_regex(whole, rf"\A(?:{cell}[{mark}])*{cell}\z").as_py())
+    ends = pa.array([0, len(content)], pa.int64()).buffers()[1]
+    whole = pa.LargeStringArray.from_buffers(1, ends, pa.py_buffer(content))
+    return bool(pc.match_substring_regex(whole, rf"\A(?:{cell}[{mark}])*{cell}\z")[0].as_py())
 
 
-def _even_cells(text: str, separator: str, skipped: int, width: int) -> list[pa.ChunkedArray]:
+def _even_cells(content: bytes, separator: str, skipped: int, width: int) -> list[pa.Array]:
     """The fast way, for rows that all have `width` cells. Else nothing."""
     if not separator.isascii():
         return []
     names = [str(number) for number in range(width)]
+    block = min(max(1 << 20, width << 12), 1 << 26)  # small enough for the processor's cache, yet many rows
     try:
-        return arrow_csv.read_csv(
-            pa.BufferReader(text.encode()),
-            arrow_csv.ReadOptions(column_names=names, skip_rows=skipped, block_size=1 << 24),
-            arrow_csv.ParseOptions(delimiter=separator, newlines_in_values=True, ignore_empty_lines=False),
+        columns = arrow_csv.read_csv(
+            pa.BufferReader(content),
+            arrow_csv.ReadOptions(column_names=names, skip_rows=skipped, block_size=block),
+            arrow_csv.ParseOptions(delimiter=separator, newlines_in_values=b'"' in content, ignore_empty_lines=False),
             arrow_csv.ConvertOptions(
-                column_types=dict.fromkeys(names, pa.large_string()), null_values=[""], strings_can_be_null=True
+                check_utf8=False,
+                column_types=dict.fromkeys(names, pa.large_string()),
+                null_values=[""],
+                strings_can_be_null=True,
             ),
         ).columns
     except pa.ArrowInvalid:
         return []
+    return [columns.pop(0).combine_chunks() for _ in names]  # each is freed once it is joined
 
 
-def _cells(text: str, path: Path, style: dict[str, Any], above: int, width: int) -> list[pa.Array]:
-    rows = list(islice(_rows(text, path, style), above, None))
+def _cells(content: bytes, path: Path, style: dict[str, Any], above: int, width: int) -> list[pa.Array]:
+    rows = list(islice(_rows(content, path, style), above, None))
     for number, row in enumerate(rows, above + 1):
         if len(row) > width and "".join(row[width:]).strip():
             raise FewaskError(
@@ -170,3 +179,13 @@ def _cells(text: str, path: Path, style: dict[str, Any], above: int, width: int)
     columns = [pa.array(cells, pa.large_string()) for cells in islice(zip_longest(*rows), width)]
     columns += [pa.nulls(len(rows), pa.large_string())] * (width - len(columns))
     return [pc.if_else(pc.equal(column, ""), None, column) for column in columns]
+
+
+def _as_typed(column: pa.Array) -> pa.Array:
+    """With line feeds for line endings, and without the apostrophe that guards a formula."""
+    held = bytes(column.buffers()[2] or b"")  # far quicker to search than the cells
+    if b"\r" in held:
+        column = pc.replace_substring_regex(column, "\r\n?", "\n")
+    if b"'" in held and pc.any(pc.starts_with(column, "'")).as_py():
+        column = pc.replace_substring_regex(column, f"^'({_FORMULA})", r"\1")
+    return column

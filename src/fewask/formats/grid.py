@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from fewask.core import limits
+from fewask.core.arrays import Array
 from fewask.core.errors import FewaskError
 from fewask.formats.table import Table, as_text, name_key
 
@@ -80,13 +81,13 @@ def table_of(columns: list[Any], header: list[str], above: int, path: Path, note
 
 def _without_extras(frame: pd.DataFrame, notes: list[str]) -> pd.DataFrame:
     """Without blank rows, repeats of the header, and a total or a footnote at the end."""
-    blank = repeats = frame.index
-    for name in frame.columns:
-        if blank.size:
-            blank = blank[_spelled(frame.loc[blank, name], "")]
-        if repeats.size:
-            repeats = repeats[_spelled(frame.loc[repeats, name], name)]
-    frame = frame.drop(blank.union(repeats) if frame.shape[1] > 1 else blank)
+    blank, repeats = np.arange(len(frame)), np.arange(len(frame) if frame.shape[1] > 1 else 0)
+    for name, column in frame.items():
+        blank, repeats = _spelled(column, blank, ""), _spelled(column, repeats, name)
+        if not blank.size and not repeats.size:
+            break
+    if (extras := np.union1d(blank, repeats)).size:
+        frame = frame.drop(frame.index[extras])
     while len(frame) > 1 and frame.shape[1] > 1:
         cells = [text for cell in frame.iloc[-1] if (text := as_text(cell).strip())]
         total = _TOTAL.fullmatch(cells[0]) and all(not re.search(r"[^\W\d]{2}", cell) for cell in cells[1:])
@@ -99,7 +100,9 @@ def _without_extras(frame: pd.DataFrame, notes: list[str]) -> pd.DataFrame:
     return frame
 
 
-def _spelled(column: pd.Series, text: str) -> Any:
-    if isinstance(column.dtype, pd.StringDtype):
-        return (column.fillna("").str.strip() == text).to_numpy(bool)
-    return column.isna().to_numpy() & (text == "")
+def _spelled(column: pd.Series, rows: Array, text: str) -> Array:
+    """Those of the positions `rows` at which the column holds this text."""
+    cells = column if len(rows) == len(column) else column.iloc[rows]
+    if isinstance(cells.dtype, pd.StringDtype):
+        return rows[(cells.str.strip() == text).to_numpy(bool, na_value=not text)]
+    return rows[cells.isna().to_numpy() & (not text)]

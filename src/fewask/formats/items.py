@@ -41,8 +41,8 @@ def items_of(table: Table, roles: Roles, options: Options) -> Any:
     parts: dict[str, Any] = {}
     numbers = [table.column(name) for name in columns_of(roles, "number")]
     if texts := columns_of(roles, "text"):
-        cells = zip(*(table.texts(table.column(name)).str.strip().tolist() for name in texts), strict=True)
-        parts[texts[0]] = ["\n".join(filter(None, row)) for row in cells]
+        cells = [table.texts(table.column(name)).str.strip().tolist() for name in texts]
+        parts[texts[0]] = ["\n".join(filter(None, row)) for row in zip(*cells, strict=True)] if cells[1:] else cells[0]
     for name in columns_of(roles, *LEARNED_FROM[1:]):
         kind, found = roles[name].kind, table.column(name)
         if kind == "image":
@@ -58,7 +58,7 @@ def items_of(table: Table, roles: Roles, options: Options) -> Any:
     kinds = {role.kind for role in roles.values()} & {*LEARNED_FROM}
     if len(parts) == 1 and kinds <= {"text", "image"}:
         return next(iter(parts.values()))
-    return np.column_stack(list(parts.values())) if kinds <= {"number", "vector"} else pd.DataFrame(parts)
+    return np.array(list(parts.values())).T.copy() if kinds <= {"number", "vector"} else pd.DataFrame(parts)
 
 
 def vectors_of(table: Table, name: str) -> np.ndarray:

@@ -157,10 +157,10 @@ def _guess_words(key: str, words: pd.Series) -> Role:
         return Role("id")
     # A few odd cells do not change what a column is. They are reported when it is read.
     most = min(0.95, max(0.75, 1 - 1.5 / len(words)))
-    if values.date_share(words) >= most:
-        return Role("date")
     if values.number_share(words) >= most:
         return Role("number")
+    if values.date_share(words) >= most:
+        return Role("date")
     if key in _TEXT_NAMES or (length >= 4 and varied > 0.05):
         return Role("text")
     if varied > 0.9 and len(words) >= 5 and length < 1.5 and words.str.contains(r"\d").mean() > 0.8:

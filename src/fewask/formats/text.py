@@ -1,6 +1,7 @@
 """Files as bytes and as text."""
 
 import bz2
+import codecs
 import gzip
 import lzma
 import zlib
@@ -29,9 +30,8 @@ def read_bytes(path: Path) -> bytes:
             return path.read_bytes()
         with _PACKED[path.suffix.lower()](path) as file:
             blocks, size = [], 0
-            while block := file.read(
-                1 << 22
-            ):  # a large one is only measured at first, so that refusing it takes no memory
+            # A large one is only measured at first, so that refusing it takes no memory.
+            while block := file.read(1 << 22):
                 limits.check_expansion(path, packed, size := size + len(block))
                 blocks += [block] if size <= limits.HARMLESS_BYTES else []
             if size <= limits.HARMLESS_BYTES:
@@ -76,12 +76,16 @@ def encoding_notes(encoding: str) -> list[str]:
 
 def read_text(path: Path, encoding: str | None = None) -> str:
     """A file's text, with every line ending as a line feed."""
-    return plain_newlines(decode(read_bytes(path), path, encoding)[0])
-
-
-def plain_newlines(text: str) -> str:
-    """The same text, with Windows and old Mac line endings as line feeds."""
+    text = decode(read_bytes(path), path, encoding)[0]
     return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
+
+
+def read_utf8(path: Path, encoding: str | None) -> tuple[bytes, str]:
+    """A file's text in UTF-8 with no byte-order mark, as Arrow takes it, and the name of the file's own encoding."""
+    content = read_bytes(path)
+    text, found = decode(content, path, encoding)
+    already = codecs.lookup(found).name in ("ascii", "utf-8") and not content.startswith(codecs.BOM_UTF8)
+    return content if already else text.encode(), found
 
 
 def shown(value: object) -> str:

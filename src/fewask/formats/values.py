@@ -10,10 +10,11 @@ import pyarrow.compute as pc
 
 from fewask.core.arrays import Array
 from fewask.formats.answer_words import MISSING
-from fewask.formats.table import TEXT, Table, as_texts
+from fewask.formats.table import TEXT, Table, as_texts, from_arrow
 from fewask.formats.text import shown
 
-_TRIMMINGS = "[\\s\u00a0\u202f\u2009'’$€£¥₹%]|^(?:USD|EUR|GBP|CHF|CNY|R\\$)|(?:USD|EUR|GBP|CHF|CNY|元)$"
+_TRIMMINGS = "[\\s\\pZ'’$€£¥₹%]|^(?:USD|EUR|GBP|CHF|CNY|R\\$)|(?:USD|EUR|GBP|CHF|CNY|元)$"
+_USUAL_BLANKS = pa.array(sorted({*MISSING, *map(str.upper, MISSING), *map(str.title, MISSING)}), pa.large_string())
 _GROUPED = r"[1-9]\d{0,2}(?:G\d{2,3})*G\d{3}"
 _NUMBER = rf"[-+]?(?:(?:{_GROUPED}|\d+)(?:M\d*)?|M\d+)(?:[eE][-+]?\d+)?"
 _STYLE = {mark: _NUMBER.replace("M", f"[{mark}]").replace("G", f"[{group}]") for mark, group in (".,", ",.")}
@@ -29,7 +30,10 @@ _DATE = (
 
 def words_of(column: pd.Series) -> pd.Series:
     """A column as trimmed text in lower case, with NA where it has no value."""
-    words = as_texts(column).str.normalize("NFKC").str.strip().str.lower()
+    texts = as_texts(column)
+    if not pc.all(pc.string_is_ascii(pa.array(texts))).as_py():
+        texts = texts.str.normalize("NFKC")
+    words = texts.str.strip().str.lower()
     return words.mask(words.isin(MISSING))
 
 
@@ -37,9 +41,10 @@ def plain_numbers(column: pd.Series) -> Array | None:
     """The column as floats if it holds nothing but numbers as a program writes them."""
     if column.dtype.kind in "biuf":
         return column.to_numpy(np.float64, na_value=np.nan)
-    if not isinstance(column.dtype, pd.StringDtype):
-        return None
-    cells = pa.array(column)
+    return _cast(pa.array(column)) if isinstance(column.dtype, pd.StringDtype) else None
+
+
+def _cast(cells: pa.Array) -> Array | None:
     try:
         pc.cast(cells[:20], pa.float64())  # fails sooner
         return pc.cast(cells, pa.float64()).to_numpy(zero_copy_only=False)
@@ -47,10 +52,21 @@ def plain_numbers(column: pd.Series) -> Array | None:
         return None
 
 
+def _bare_numbers(column: pd.Series, mark: str) -> Array | None:
+    """The column as floats if it holds only blanks, and numbers with this decimal mark and no other trimming."""
+    cells = pa.array(as_texts(column))
+    if mark == ",":
+        if pc.any(pc.match_substring(cells, ".")).as_py():
+            return None
+        cells = pc.replace_substring(cells, ",", ".")
+    return _cast(pc.if_else(pc.is_in(cells, _USUAL_BLANKS), None, cells))
+
+
 def _digits(words: pd.Series) -> pd.Series:
     """Without units and spaces, and with the minus sign in front: `(1 200 €)` is `-1200`."""
-    bare = words.str.upper().str.replace(_TRIMMINGS, "", regex=True).str.replace("−", "-")
-    return bare.str.replace(r"^\((.*)\)$", r"-\1", regex=True).str.replace(r"^([\d.,]+)-$", r"-\1", regex=True)
+    bare = pc.replace_substring_regex(pc.utf8_upper(pa.array(words)), _TRIMMINGS, "")  # pandas would loop in Python
+    signed = pc.replace_substring_regex(pc.replace_substring(bare, "−", "-"), r"^\((.*)\)$|^([\d.,]+)-$", r"-\1\2")
+    return pd.Series(from_arrow(signed), words.index)
 
 
 def number_share(words: pd.Series) -> float:
@@ -77,28 +93,39 @@ def decimal_marks(columns: Iterable[pd.Series]) -> set[str]:
 def to_numbers(table: Table, name: str, decimal: str | None, others: Iterable[str] = ()) -> Array:
     """A column as floats with NaN for missing. Its own cells, or else the `others`, tell the decimal mark."""
     column = table.frame[name]
-    typed = column.dtype.kind in "biuf"
-    values = plain_numbers(column) if typed or (decimal or table.decimal) == "." else None
+    pointed = (decimal or table.decimal) == "."
+    values = plain_numbers(column) if pointed or column.dtype.kind in "biuf" else None
+    if values is None and pointed:
+        values = _bare_numbers(column, ".")
     if values is None:
-        digits = _digits(words_of(column))
-        marks = {decimal} if decimal else decimal_marks([column])
-        if not marks and (unsure := digits.str.contains("[.,]").fillna(False).to_numpy(bool)).any():
-            marks = decimal_marks(table.frame[other] for other in others)
-            if len(marks) != 1 and table.decimal == ",":
-                cell = shown(column.iloc[unsure.argmax()])
-                problem = (
-                    f"{cell} in {name!r} may have decimals or thousands. Say which with --decimal . or --decimal ,"
-                )
-                raise table.error(int(unsure.argmax()), problem)
-        mark = marks.pop() if len(marks) == 1 else table.decimal
-        if (bad := ~digits.str.fullmatch(_STYLE[mark]).fillna(True).to_numpy(bool)).any():
-            raise _not_a(table, name, bad, f"number with the decimal mark {mark!r}")
-        digits = digits.str.replace("." if mark == "," else ",", "").str.replace(",", ".")
-        values = pc.cast(pa.array(digits), pa.float64()).to_numpy(zero_copy_only=False)
-        values = np.where(as_texts(column).str.contains("%").to_numpy(bool), values / 100, values)
+        mark = decimal or _decimal_mark(table, name, others)
+        values = _bare_numbers(column, mark)
+        values = _spelled_numbers(table, name, mark) if values is None else values
     if np.isinf(values).any():
         raise _not_a(table, name, np.isinf(values), "finite number")
     return values
+
+
+def _decimal_mark(table: Table, name: str, others: Iterable[str]) -> str:
+    column = table.frame[name]
+    marks = decimal_marks([column.iloc[:100]]) or decimal_marks([column])
+    if not marks and (unsure := words_of(column).str.contains("[.,]").fillna(False).to_numpy(bool)).any():
+        marks = decimal_marks(table.frame[other] for other in others)
+        if len(marks) != 1 and table.decimal == ",":
+            problem = f"{shown(column.iloc[unsure.argmax()])} in {name!r} may have decimals or thousands"
+            raise table.error(int(unsure.argmax()), f"{problem}. Say which with --decimal . or --decimal ,")
+    return marks.pop() if len(marks) == 1 else table.decimal
+
+
+def _spelled_numbers(table: Table, name: str, mark: str) -> Array:
+    """Numbers in any spelling: with thousands, units, brackets or a per cent sign."""
+    words = words_of(table.frame[name])
+    digits = _digits(words)
+    if (bad := ~digits.str.fullmatch(_STYLE[mark]).fillna(True).to_numpy(bool)).any():
+        raise _not_a(table, name, bad, f"number with the decimal mark {mark!r}")
+    digits = digits.str.replace("." if mark == "," else ",", "").str.replace(",", ".")
+    values = pc.cast(pa.array(digits), pa.float64()).to_numpy(zero_copy_only=False)
+    return np.where(words.str.contains("%", regex=False).fillna(False).to_numpy(bool), values / 100, values)
 
 
 def to_dates(table: Table, name: str, order: str | None) -> pd.Series:
