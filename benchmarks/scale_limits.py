@@ -20,11 +20,12 @@ from click.testing import CliRunner
 from PIL import Image
 from pyarrow import parquet
 from scale_meter import forked, peak_megabytes
+from scipy.io import savemat
 
 import fewask.workflows.starting  # noqa: F401 (so that no case pays for the imports)
 from fewask.cli.main import main as fewask_command
 from fewask.core import limits
-from fewask.formats import grid, layout, libsvm, table
+from fewask.formats import grid, libsvm, table
 
 CAP_MEGABYTES, CAP_SECONDS = 600, 30
 """On top of what the process holds once its libraries are loaded; and in seconds of the processor."""
@@ -80,6 +81,19 @@ def constant_parquet():
     return with_items("a.parquet")
 
 
+def repeated_text():
+    """A few kilobytes that hold 1 GB, of which the file's notes count a megabyte."""
+    column = pa.chunked_array([pa.array(["a" * 10**6])] * 1000)
+    parquet.write_table(pa.table({"text": column}), "a.parquet", compression="zstd", dictionary_pagesize_limit=1 << 22)
+    return with_items("a.parquet")
+
+
+def matlab():
+    rows = limits.HARMLESS_BYTES // 4000 + 1
+    savemat("a.mat", {"data": np.zeros((rows, 1000), np.float32), "target": np.zeros((rows, 2))}, do_compression=True)
+    return "init p a.mat"
+
+
 def ragged():
     columns = 10_000
     rows = "".join(f'{{"c{row % columns}": 1}}\n' for row in range(table.CELLS // columns + 1))
@@ -87,7 +101,7 @@ def ragged():
 
 
 def label_cells():
-    rows = "".join(f"{row} 1:1\n" for row in range(math.isqrt(layout.LABEL_CELLS) + 1))
+    rows = "".join(f"{row} 1:1\n" for row in range(math.isqrt(limits.LABEL_CELLS) + 1))
     return f"init p {written('a.svm', rows)}"
 
 
@@ -104,6 +118,8 @@ CASES = {
     "expansion, xz": lambda: repeated("a.csv.xz", lzma.compress, b"0\n" * 10**6, limits.HARMLESS_BYTES),
     "expansion, workbook": workbook,
     "expansion, Parquet": constant_parquet,
+    "expansion, a repeated text in Parquet": repeated_text,
+    "expansion, MATLAB": matlab,
     "columns": lambda: with_items(written("t.csv", "\n".join([",".join(map(str, range(grid.COLUMNS + 1)))] * 2))),
     "cells": ragged,
     "label cells": label_cells,

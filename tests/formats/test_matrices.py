@@ -35,6 +35,13 @@ def test_matlab_parts_share_one_coding(tmp_path):
     assert_array_equal(test.truth, [[1, NAN]])
 
 
+def test_a_whole_matlab_set_is_not_the_test_part_of_its_own_rows(tmp_path):
+    part = {"train_data": X[:2], "train_target": np.ones((2, 5))}
+    savemat(path := tmp_path / "t.mat", part | {"data": X, "target": np.ones((3, 5))})
+    train, test = read_split(path)
+    assert (len(train), test) == (3, None)
+
+
 @pytest.mark.parametrize(
     ("variables", "problem"),
     [

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
+from fewask.core import limits
 from fewask.core.arrays import Array
 from fewask.core.dataset import Dataset
 from fewask.core.errors import FewaskError, unknown_name
@@ -82,7 +83,8 @@ def _yes_no(attribute: Attribute) -> list[bool] | None:
 
 
 def _yes_no_columns(arff: Arff, targets: list[int]) -> Array:
-    truth = arff.columns(targets).astype(np.float32)
+    limits.check_label_cells(len(arff.lines), len(targets))
+    truth = arff.columns(targets).astype(np.float32, copy=False)
     for label, attribute in enumerate(arff.attributes[column] for column in targets):
         if attribute.values == ("0", "1"):
             continue

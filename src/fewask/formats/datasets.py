@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
+from fewask.core import limits
 from fewask.core.dataset import Dataset
 from fewask.core.errors import FewaskError
 from fewask.core.suffixes import IMAGE_SUFFIXES, TABLE_SUFFIXES
@@ -55,7 +56,8 @@ def read_split(
         return train, rest[0] if rest else None
     held = _parts(Path(test), labels, chosen, train)[-1]
     if extra := len(held.labels) - len(train.labels):  # labels that only test rows list
-        unlisted = np.where(np.isnan(train.truth).any(axis=1, keepdims=True), np.nan, np.zeros(extra))
+        limits.check_label_cells(len(train), len(held.labels))
+        unlisted = np.where(np.isnan(train.truth).any(axis=1, keepdims=True), np.nan, np.zeros(extra, np.float32))
         train = replace(train, truth=np.c_[train.truth, unlisted], labels=held.labels)
     return train, held
 

@@ -7,15 +7,14 @@ from dataclasses import dataclass, field
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
 
 from fewask.core import limits
 from fewask.core.arrays import Array
 from fewask.core.errors import FewaskError
 from fewask.core.labels import Labels
 from fewask.formats.answer_words import MISSING, SKIP, YES_NO
-from fewask.formats.layout import LABEL_CELLS, Options, listed_truth, with_names
-from fewask.formats.table import TEXT, Table, as_text, as_texts, holds_lists, name_key
+from fewask.formats.layout import Options, listed_truth, with_names
+from fewask.formats.table import Table, as_text, as_texts, holds_lists, name_key
 from fewask.formats.text import shown
 
 LIST_NAMES = ("labels", "label", "tags", "tag", "cats", "标签")
@@ -117,9 +116,9 @@ def _share_of_labels(column: pd.Series, finder: LabelFinder) -> float:
     """How much of what the column holds is label names. Numbers never count: any count would look like them."""
     if column.dtype.kind != "O":
         return 0.0
-    cells = pa.array(column).drop_null() if column.dtype == TEXT else column.dropna().array
-    sample = cells[:: max(1, len(cells) // 40)].tolist()
-    if all(not any(map(str.isalpha, as_text(cell))) for cell in sample):
+    cells = column.dropna() if column.hasnans else column
+    sample = cells.array[:: max(1, len(cells) // 40)].tolist()
+    if not any(char.isalpha() for word in _words(sample) - MISSING for char in word):
         return 0.0
     names = [name for cell in sample for name in (listed_names(as_text(cell)[:2000], finder) or ())[:20]]
     return sum(not name.isdecimal() and finder.find(name) is not None for name in names) / max(1, len(names))
@@ -170,7 +169,7 @@ def _names(cell: str, finder: LabelFinder | None, single: bool) -> list[str] | N
 
 def read_truth(table: Table, labels: Labels, columns: LabelColumns, options: Options) -> Array:
     """(rows, labels) of 1, 0 and NaN. Of an export only the answered cells count: no prediction comes back in."""
-    limits.check_limit("Label cells (rows times labels)", len(table) * len(labels), LABEL_CELLS)
+    limits.check_label_cells(len(table), len(labels))
     truth = np.full((len(table), len(labels)), np.nan, dtype=np.float32)
     if columns.listing and not (columns.exported and columns.yes_no):
         truth = _listed_truth(table, columns.listing, labels, options)

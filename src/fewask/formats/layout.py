@@ -12,9 +12,6 @@ from fewask.core.dataset import Dataset
 from fewask.core.errors import FewaskError, unknown_name
 from fewask.core.labels import Labels
 
-LABEL_CELLS = 2_000_000_000
-"""The most cells, items times labels, that a labelled file may have."""
-
 
 @dataclass(frozen=True)
 class Options:
@@ -82,7 +79,7 @@ def with_names(labels: Labels | None, names: Iterable[str], single: bool = False
 
 def listed_truth(rows: Array, positions: Array, count: int, labels: Labels) -> Array:
     """(count, labels) truth where the listed cells and their ancestors are yes, and all others no."""
-    limits.check_limit("Label cells (rows times labels)", count * len(labels), LABEL_CELLS)
+    limits.check_label_cells(count, len(labels))
     yes = np.zeros((count, len(labels)), dtype=bool)
     yes[rows, positions] = True
     return (yes if labels.flat else (labels.descendants @ yes.T).T > 0).astype(np.float32)

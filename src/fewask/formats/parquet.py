@@ -21,27 +21,66 @@ LEAST_VECTOR = 16
 
 
 @contextmanager
-def opened_parquet(path: Path) -> Iterator[parquet.ParquetFile]:
+def opened_parquet(path: Path, **settings: Any) -> Iterator[parquet.ParquetFile]:
     """It reads through a small buffer, so that no row group has to fit in memory."""
     try:
         with pa.OSFile(str(path)) as file:
-            yield parquet.ParquetFile(file, buffer_size=1 << 16, pre_buffer=False)
+            yield parquet.ParquetFile(file, buffer_size=1 << 16, pre_buffer=False, **settings)
     except (pa.ArrowException, OSError) as error:
         raise FewaskError(f"Cannot read {path} as Parquet: {error}. Write it again.") from None
 
 
 def read_parquet(path: Path) -> Table:
+    measured_groups(path, whole=True)
     with opened_parquet(path) as file:
-        size = sum(unpacked_bytes(file.metadata.row_group(number)) for number in range(file.num_row_groups))
-        limits.check_expansion(path, path.stat().st_size, size)
         stored = file.read()
     return table_of_arrow(stored, path)
 
 
-def unpacked_bytes(group: parquet.RowGroupMetaData) -> int:
-    """A column of few distinct values takes far less in the file than in memory, so each value counts for 4."""
-    columns = map(group.column, range(group.num_columns))
-    return sum(max(column.total_uncompressed_size, 4 * column.num_values) for column in columns)
+def measured_groups(path: Path, whole: bool) -> list[tuple[int, int]]:
+    """Each row group's rows, and about its bytes in memory. A file that unpacks too far is refused on the way."""
+    packed, groups, total = path.stat().st_size, [], 0
+    with (
+        opened_parquet(path) as file,
+        opened_parquet(path, metadata=(about := file.metadata), read_dictionary=range(about.num_columns)) as coded,
+    ):
+        for group in range(about.num_row_groups):
+            before = total
+            for column in range(about.num_columns):
+                for size in _growing_size(file, coded, group, column):
+                    limits.check_expansion(path, packed, total + size, whole)
+                total += size
+            groups.append((about.row_group(group).num_rows, total - before))
+    return groups
+
+
+def _growing_size(file: parquet.ParquetFile, coded: parquet.ParquetFile, group: int, column: int) -> Iterator[int]:
+    """Ever closer lower bounds on the bytes of one column in one row group. `coded` reads texts as dictionaries.
+
+    The file's notes count a repeated value once. So each value counts for at least 4, and texts that may be stored
+    as repeats are measured: by their codes where Arrow can, and else a few rows at a time.
+    """
+    chunk, kind = file.metadata.row_group(group).column(column), file.schema.column(column)
+    noted, size = chunk.total_uncompressed_size, max(4, kind.length) * chunk.num_values
+    yield max(noted, size)
+    encodings = " ".join(chunk.encodings)
+    if kind.physical_type != "BYTE_ARRAY" or not ("DICTIONARY" in encodings or "DELTA_BYTE_ARRAY" in encodings):
+        return
+    has_codes = "DELTA" not in encodings and kind.logical_type.type in ("STRING", "ENUM", "NONE")
+    reader, rows = (coded, 4096) if has_codes else (file, max(16, limits.HARMLESS_BYTES // max(1, noted, 1 << 16)))
+    known = 0
+    for batch in reader.iter_batches(rows, [group], [chunk.path_in_schema], use_threads=False):
+        cells = batch.column(0)
+        while cells.type.num_fields:  # the one leaf of lists and structs
+            cells = cells.field(0) if pa.types.is_struct(cells.type) else cells.flatten()
+        if pa.types.is_dictionary(cells.type):
+            if 0 < known < len(cells.dictionary):  # the writer gave up on repeats, so the notes count the rest
+                return
+            known = len(cells.dictionary)
+            size += pc.sum(pc.binary_length(cells.dictionary).take(cells.indices), min_count=0).as_py()
+        else:
+            size += cells.nbytes
+        yield max(noted, size)
 
 
 def table_of_arrow(stored: pa.Table, path: Path, above: int = 0) -> Table:

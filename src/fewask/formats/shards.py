@@ -12,7 +12,7 @@ from fewask.core.arrays import Array
 from fewask.core.errors import FewaskError
 from fewask.formats.arrays import read_array
 from fewask.formats.folders import natural_order
-from fewask.formats.parquet import opened_parquet, table_of_arrow, unpacked_bytes
+from fewask.formats.parquet import measured_groups, opened_parquet, table_of_arrow
 from fewask.formats.table import Table
 
 SUFFIXES = (".parquet", ".pq", ".npy")
@@ -97,14 +97,10 @@ def _shards_of(path: Path) -> Iterator[Shard]:
         rows = range(len(array))
         yield from (Shard(path, rows[start : start + SHARD_ROWS], array[:1].nbytes) for start in rows[::SHARD_ROWS])
         return
-    with opened_parquet(path) as file:
-        about = file.metadata
-    whole = sum(unpacked_bytes(about.row_group(number)) for number in range(about.num_row_groups))
-    most = max(limits.HARMLESS_BYTES, limits.EXPANSION * path.stat().st_size)
-    limits.check_limit(f"Bytes in {path} once unpacked", whole, most)
+    groups = measured_groups(path, whole=False)
     first = start = stop = size = 0
-    for number in range(about.num_row_groups):
-        stop, size = stop + about.row_group(number).num_rows, size + unpacked_bytes(about.row_group(number))
-        if stop - start >= SHARD_ROWS or (number + 1 == about.num_row_groups and stop > start):
+    for number, (count, unpacked) in enumerate(groups):
+        stop, size = stop + count, size + unpacked
+        if stop - start >= SHARD_ROWS or (number + 1 == len(groups) and stop > start):
             yield Shard(path, range(start, stop), -(-size // (stop - start)), range(first, number + 1))
             first, start, size = number + 1, stop, 0
