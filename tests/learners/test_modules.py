@@ -93,3 +93,8 @@ def test_the_association_loss_and_the_schedule_take_effect(started, separable):
 def test_a_module_that_does_not_suit_is_refused(learner, message, started, separable):
     with pytest.raises(FewaskError, match=message):
         started(make_learner(learner), separable[0], 3)[0].fit(np.arange(9), separable[1][:9])
+
+
+def test_a_word_in_place_of_true_or_false_is_refused():
+    with pytest.raises(FewaskError, match="warm is 'false'"):
+        make_learner("lenet(warm=false)")

@@ -104,6 +104,8 @@ class ModuleLearner(WarmLearner[ModuleModel]):
     ) -> None:
         if shape is not None and (not isinstance(shape, list | tuple) or len(shape) != 3):
             raise FewaskError(f"The setting shape is {shape!r}. Give (channels, height, width).")
+        if warm not in (True, False):  # a bare word such as false arrives as text, which would count as true
+            raise FewaskError(f"The setting warm is {warm!r}. Give True or False.")
         self.module, self.warm = module, warm
         self.shape = None if shape is None else tuple(whole("shape", size) for size in shape)
         self.steps = None if steps is None else whole("steps", steps)
