@@ -3,7 +3,7 @@
 import numpy as np
 
 from fewask.core.arrays import Array
-from fewask.core.errors import unknown_name
+from fewask.learners.settings import choice
 from fewask.selectors.top import best_first, top_cells
 from fewask.strategies.auto import auto
 from fewask.strategies.base import register
@@ -23,8 +23,7 @@ def finish(measure: str = "f1") -> Strategy:
 
     With `measure="precision"`, only predicted yeses are checked.
     """
-    if measure not in ("f1", "precision"):
-        raise unknown_name("measure", measure, ("f1", "precision"))
+    choice("measure", measure, ("f1", "precision"))
     teacher = auto()
 
     def choose(round: Round) -> None:

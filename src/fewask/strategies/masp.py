@@ -14,9 +14,11 @@ from fewask.learners.serial_parallel.options import Options
 from fewask.learners.serial_parallel.scaling import Scaling
 from fewask.learners.settings import number, whole
 from fewask.measures.density import density_ranking
+from fewask.measures.uncertainty import narrow_margin
 from fewask.selectors.top import top_cells
-from fewask.strategies.base import Strategy, register
+from fewask.strategies.base import register
 from fewask.strategies.round import CANDIDATE_CELLS, Round
+from fewask.strategies.strategy import Strategy
 
 RANKED_ITEMS = 100_000
 """Of a larger pool, a sample of this size is ranked."""
@@ -148,7 +150,7 @@ class Masp:
             proba = round.model.proba(round.features, items, round.answers)
         else:
             items, is_open, proba = round.items, round.open, round.proba
-        doubt = 1 - np.abs(2 * proba - 1)  # 1 - |o0 - o1|
+        doubt = narrow_margin(proba)  # 1 - |o0 - o1|
         size = round.size(False) if self.batch is None or round.fill else self.batch
         top_cells(round.batch, items, doubt, is_open, size, "The network is unsure.")
 
