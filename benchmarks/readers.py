@@ -74,6 +74,13 @@ def made_cases(folder, rows):
         write_table(frame, path := folder / f"{kind}{suffix}")
         what = f"{suffix[1:]} of {kind}, {len(frame):,} rows"
         yield what, lambda path=path: read_dataset(path), {"pandas": lambda path=path: readers[path.suffix](path)}
+    german, style = folder / "german.csv", {"sep": ";", "decimal": ","}
+    numbers.mask(rng.random(numbers.shape) < 0.05).join(labels).to_csv(german, index=False, na_rep="NA", **style)
+    yield (
+        f"csv with decimal commas and NA, {rows:,} rows",
+        lambda: read_dataset(german),
+        {"pandas": lambda: pd.read_csv(german, **style)},
+    )
     out = folder / "out.csv"
     yield (
         f"Writing csv, {rows:,} x 60",
