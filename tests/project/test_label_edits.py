@@ -1,5 +1,7 @@
 """Editing labels in mid-project."""
 
+import itertools
+
 import numpy as np
 import pytest
 
@@ -54,6 +56,45 @@ def test_merging_keeps_each_persons_vote(start):
     project.merge_labels("a", into="b")
     assert project.labels.names == ("b", "c")
     assert project.answers.votes(0) == {"ann": {0: True}, "bo": {0: False}}
+
+
+@pytest.mark.parametrize(
+    ("votes", "known"),
+    [
+        ([("ann", "a", True), ("bo", "a", False), ("cy", "a", False)], "?"),
+        ([("ann", "a", False), ("bo", "b", False)], "n"),
+        ([("ann", "a", True), ("bo", "a", False), ("cy", "b", False)], "n"),
+        ([("ann", "a", True), ("bo", "a", True), ("di", "a", "ruled no"), ("di", "b", False)], "n"),
+        ([("ann", "a", False), ("ann", "b", False), ("di", "a", "ruled yes"), ("ann", "c", True)], "y"),
+        ([("ann", "b", False), ("ann", "c", True), ("bo", "a", True), ("ann", "a", False)], "n"),
+    ],
+)
+def test_a_merged_label_follows_the_answers_that_stood(start, row, votes, known):
+    project = start()
+    for by, label, said in votes:
+        (project.rule if isinstance(said, str) else project.tell)(0, {label: said in (True, "ruled yes")}, by)
+    project.merge_labels(["a", "b"], "ab")
+    assert row(project, 0)[0] == known
+
+
+@pytest.mark.parametrize("edit", [lambda p: p.retire_label("b"), lambda p: p.merge_labels(["b", "c"], "bc")])
+def test_a_ruling_still_outranks_the_votes_once_its_label_is_gone(start, row, edit):
+    project = start(parents={"b": "a", "c": "a"})
+    for item, by in itertools.product((0, 1), ("ann", "bo")):
+        project.tell(item, {"a": False}, by)
+        project.rule(item, {"b": True}, "di")
+    project.rule(1, {"a": False}, "ed")
+    edit(project)
+    assert (row(project, 0)[0], row(project, 1)) == ("y", "nn") and not project.conflicts()
+
+
+def test_taking_a_label_out_turns_no_tie_on_another(start, row):
+    project = start()
+    for by, said in (("ann", {"c": True}), ("bo", {"c": False}), ("ann", {"a": True})):
+        project.tell(0, said, by)
+    assert row(project, 0) == "y?y"
+    project.retire_label("a")
+    assert row(project, 0) == "?y"
 
 
 @pytest.mark.parametrize(("gone", "into"), [("B", "A"), ("A", "B")])

@@ -110,7 +110,7 @@ def _ranked(answers: Answers, note: State) -> list[tuple[int, int, float, float]
 
 
 def _ruled(answers: Answers, item: int) -> Array:
-    rulings = answers.rulings(item)
+    rulings = [said for _, said in answers.rulings(item)]
     return np.count_nonzero(answers.implied(rulings), axis=0) > 0 if rulings else np.zeros(len(answers.labels), bool)
 
 

@@ -93,7 +93,10 @@ class Answers:
 
     def matrix(self, rows: Array) -> Array:
         """(rows, labels) float32 of 1, 0 and NaN for any items."""
-        return np.array([np.nan, 1, 0], np.float32)[self.signs(rows)]
+        slots = self._slot[rows]
+        matrix, touched = np.full((len(slots), len(self.labels)), np.nan, np.float32), np.flatnonzero(slots)
+        matrix[touched] = as_truth(self._values[slots[touched]])
+        return matrix
 
     def origins(self, rows: Array) -> Array:
         """(rows, labels) of ANSWERED, IMPLIED by another answer, and PREDICTED where nothing is known."""
@@ -154,11 +157,11 @@ class Answers:
         _, first, cell = np.unique(cell[count[cell] > 1], return_index=True, return_inverse=True)
         return reliability.Overlap(cell, label, person, yes == 1), item[first]
 
-    def rulings(self, item: int) -> list[Said]:
-        """What still stands of each ruling on the item, oldest first."""
+    def rulings(self, item: int) -> list[tuple[str | None, Said]]:
+        """Who gave each ruling on the item, and what of it they still say. Oldest first."""
         turns = [turn for turn in map(self.log.__getitem__, self.turns(item)) if turn.extra and turn.extra.get(RULING)]
         votes = self.votes(item) if turns else {}
-        return [{label: yes for label, yes in t.values.items() if votes[t.by].get(label) == yes} for t in turns]
+        return [(t.by, {k: yes for k, yes in t.values.items() if votes[t.by].get(k) == yes}) for t in turns]
 
     def training_set(self) -> tuple[Array, Array]:
         """The items with a known cell, and their `matrix`."""
@@ -178,10 +181,15 @@ class Answers:
         """What each person now says about the item."""
         votes: Votes = {}
         for turn in map(self.log.__getitem__, self.turns(item)):
-            if turn.by in votes and not turn.carried and any(value is not None for value in turn.values.values()):
+            # A turn with no values was about labels that are gone, and still breaks the ties that it broke.
+            if turn.by in votes and not turn.carried and set(turn.values.values()) != {None}:
                 votes[turn.by] = votes.pop(turn.by)
             apply_turn(votes.setdefault(turn.by, {}), turn)
         return votes
+
+    def says(self, votes: Votes) -> dict[str | None, float]:
+        """Each of these people's weight, with a hair more for the later: it breaks ties, alike for all cells."""
+        return {by: self.weights[by] + 1e-6 * 0.5 ** (len(votes) - order) for order, by in enumerate(votes, 1)}
 
     def conflict(self, first: Mapping[int, bool | None], second: Mapping[int, bool | None]) -> bool:
         """Whether two sets of answers about one item cannot both be true."""
@@ -297,13 +305,12 @@ class Answers:
 
     def _ballots(self, votes: Iterable[Votes], items: list[int]) -> tuple[list[int], list[float], Array]:
         """For each person's say on each item, and each ruling between several: its row, its weight and its signs."""
-        rows, weights, ballots = [], [], []
+        rows, weights, ballots = list[int](), list[float](), list[Said]()
         for row, cast in enumerate(votes):
-            for age, (by, said) in enumerate(reversed(cast.items())):
-                rows.append(row)
-                weights.append(self.weights[by] + 1e-6 * 0.5**age)  # a hair that breaks ties, alike for all cells
-                ballots.append(said)
-            for order, said in enumerate(self.rulings(items[row])[-20:] if len(cast) > 1 else ()):
+            rows += [row] * len(cast)
+            weights += self.says(cast).values()
+            ballots += cast.values()
+            for order, (_, said) in enumerate(self.rulings(items[row])[-20:] if len(cast) > 1 else ()):
                 rows.append(row)
                 weights.append(RULING_WEIGHT * 2**order)
                 ballots.append(said)
@@ -350,6 +357,11 @@ def as_signs(ballots: Sequence[Mapping[int, bool | None]], labels: int) -> Array
     cells = [row * labels + label for row, said in enumerate(ballots) for label in said]
     signs.ravel()[cells] = [UNKNOWN if v is None else YES if v else NO for said in ballots for v in said.values()]
     return signs
+
+
+def as_truth(signs: Array) -> Array:
+    """YES, NO and UNKNOWN as float32 of 1, 0 and NaN."""
+    return np.array([np.nan, 1, 0], np.float32)[signs]
 
 
 def _is_milestone(position: int) -> bool:

@@ -1,17 +1,13 @@
-"""Edits to a set of labels, and the answers that outlast each."""
+"""Edits to a set of labels. Each says which answers outlast it."""
 
-import time
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 
-from fewask.core.answers import NO, YES, Answers, Said, as_signs
-from fewask.core.arrays import Array, blocks
 from fewask.core.errors import FewaskError
 from fewask.core.labels import Labels
-from fewask.core.log import Turn
 
 
 @dataclass(frozen=True)
@@ -108,43 +104,6 @@ def merged(labels: Labels, names: str | Iterable[str], into: str, same: bool) ->
     new = Labels(**data)
     kept = [None if name == into else labels.index(name) for name in new.names]
     return Edit(f"merge {', '.join(sources)} into {into}", new, kept, True, {new.index(into): members}, same)
-
-
-def carried_turns(answers: Answers, edit: Edit) -> Iterator[Turn]:
-    """For each person who answered about a label that goes: what that said about the labels that stay."""
-    gone = sorted(set(range(len(answers.labels))) - set(edit.kept)) if edit.carries else []
-    ballots = [
-        (item, by, said)
-        for item in (answers.items.tolist() if gone else ())
-        for by, said in answers.votes(item).items()
-        if any(said.get(label) is not None for label in gone)
-    ]
-    now = time.time()
-    for block in blocks(len(ballots), len(answers.labels)):
-        carried = _carried(answers.labels, edit, [said for _, _, said in ballots[block]])
-        for (item, by, _), signs in zip(ballots[block], carried, strict=True):
-            if values := {label: bool(signs[label] == YES) for label in np.flatnonzero(signs).tolist()}:
-                yield Turn(item, values, by, at=now, why=f"Carried over: {edit.change}.", carried=True)
-
-
-def _carried(old: Labels, edit: Edit, ballots: list[Said]) -> Array:
-    """(ballots, new labels) signs: the fewest answers that, with those kept, say all that the old ones did."""
-    new, given = edit.labels, as_signs(ballots, len(old))
-    columns = np.array([label or 0 for label in edit.kept])
-    is_kept = np.array([label is not None for label in edit.kept])
-    was_yes, was_no = old.settle(given == YES, given == NO)
-    was_yes, was_no = was_yes & ~was_no, was_no & ~was_yes
-    yes, no = was_yes[:, columns] & is_kept, was_no[:, columns] & is_kept
-    for label, members in edit.merged.items():
-        yes[:, label] = was_yes[:, members].any(axis=1)
-        denied = (given[:, members] == NO).any(axis=1) if edit.same else was_no[:, members].all(axis=1)
-        no[:, label] = denied & ~yes[:, label]
-    stays = given[:, columns] * is_kept
-    yes &= ~new.settle(stays == YES, stays == NO)[0]
-    no &= ~new.settle(yes | (stays == YES), stays == NO)[1]
-    if new.single:  # an item of a retired class belongs to none of the others, and is asked again
-        no &= ~was_yes.any(axis=1, keepdims=True)
-    return (yes & ~(yes @ new.edges > 0)).astype(np.int8) - (no & ~(no @ new.edges.T > 0))
 
 
 def _above(labels: Labels, below: list[int], members: list[int]) -> list[int]:

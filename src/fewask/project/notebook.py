@@ -8,6 +8,7 @@ from typing import Any, Self
 from fewask.core import label_edits
 from fewask.core.answers import RULING, Answers
 from fewask.core.arrays import Array
+from fewask.core.carrying import carried_turns
 from fewask.core.errors import FewaskError
 from fewask.core.labels import Labels
 from fewask.core.questions import Cost, Question
@@ -136,7 +137,7 @@ class Notebook:
         """
         with self._ledger.writing() as edition:
             answers, done = self._ledger.answers, edition.turns.position(key)
-            turn = undoing_turn(answers, by, key) if done is None else answers.log[done]
+            turn = undoing_turn(answers, by or None, key) if done is None else answers.log[done]
             if turn.undoes is None:
                 raise FewaskError(f"The key {key!r} belongs to an answer. Give the undo its own.")
             if done is None:
@@ -193,7 +194,7 @@ class Notebook:
         with self._ledger.writing() as edition:
             edit, new_id = plan(edition.labels, *arguments), self._ledger.new_label_id()
             ids = tuple(new_id if old is None else edition.ids[old] for old in edit.kept)
-            carried = list(label_edits.carried_turns(self._ledger.answers, edit))
+            carried = list(carried_turns(self._ledger.answers, edit))
             self._ledger.write_labels(edit.labels, ids, edit.change, carried)
             same_cells = ids == edition.ids and edit.labels.parents == edition.labels.parents
             self._ledger.revise(keep=("featurizer", "answers", "forecast") if same_cells else ("featurizer",))
