@@ -56,6 +56,20 @@ def test_between_two_people_the_last_word_stands(world):
     assert not project.known(range(50)).any()
 
 
+def test_an_empty_name_is_no_name(world):
+    project = world.project()
+    project.tell(0, {"a": True}, "")
+    project.tell(1, {"a": True})
+    assert project.summary()["people"] == {"": 2}
+    assert [project.undo("").item, project.undo().item] == [1, 0]
+
+
+@pytest.mark.parametrize("count", [-1, "all"])
+def test_a_bad_count_of_conflicts_is_refused(world, count):
+    with pytest.raises(fewask.FewaskError, match="The count must be"):
+        world.project().conflicts(count)
+
+
 def test_a_ruling_outranks_the_votes_until_it_is_undone(world):
     project = world.project()
     for by in ("ann", "bo", "cy"):

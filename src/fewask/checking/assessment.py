@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
-from fewask.checking.sample import Cells, Sample
-from fewask.core.answers import UNKNOWN, Answers
+from fewask.checking.sample import Drawn, Sample
+from fewask.core.answers import UNKNOWN, Answers, as_truth
 from fewask.core.arrays import Array, sample_rows
 from fewask.quality.estimate import MEASURES, Census, Checks, Estimate, estimate
 from fewask.quality.forecast import forecast, weak_labels
@@ -73,7 +73,7 @@ def assess(bench: Bench, sample: Sample) -> Assessment:
     engine, answers = bench.engine, bench.engine.answers
     cells = sample.cells(bench.edition, answers, type(engine.learner).__name__)
     given = np.isfinite(cells.answer)
-    cells = Cells(*(column[given | (cells.position < answers.position)] for column in cells))  # not those just drawn
+    cells = Drawn(*(column[given | (cells.position < answers.position)] for column in cells))  # not those just drawn
     enough = not needed(cells.item[np.isfinite(cells.answer)])
     most = int(np.clip(CENSUS_CELLS // len(answers.labels), *CENSUS_ITEMS))
     if not enough and answers.size > most:  # only the learning curve reads it yet
@@ -96,7 +96,7 @@ def noted(caches: Caches) -> dict[str, Any] | None:
     return json.loads(str(note["verdict"])) if note else None
 
 
-def _unseen_proba(bench: Bench, cells: Cells) -> Array:
+def _unseen_proba(bench: Bench, cells: Drawn) -> Array:
     """Each audit cell's probability by a model like the present one that has not seen its answer.
 
     That is the model that drew it. Leaving the answer out of the present model would flatter it: after a surprise
@@ -126,7 +126,7 @@ def _known_when_drawn(answers: Answers, items: Array, row: Array, position: Arra
         {label: yes for at in answers.turns(item) if at < drawn for label, yes in answers.log[at].values.items()}
         for item, drawn in zip(items.tolist(), first.tolist(), strict=True)
     ]
-    return np.array([np.nan, 1, 0], np.float32)[answers.implied(ballots)]
+    return as_truth(answers.implied(ballots))
 
 
 def _note(caches: Caches, answers: Answers, found: Assessment) -> None:

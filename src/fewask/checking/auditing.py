@@ -11,7 +11,7 @@ import numpy as np
 
 from fewask.checking.assessment import Frame
 from fewask.checking.sample import Entry, Sample
-from fewask.core.questions import Cost, Question
+from fewask.core.questions import Cells, Cost, Question
 from fewask.quality.draws import SPOT_CHECK, draw_rates, draws
 from fewask.selectors.batch import Batch
 from fewask.store.ledger import Ledger
@@ -19,7 +19,6 @@ from fewask.store.ledger import Ledger
 if TYPE_CHECKING:
     from fewask.engine.keeper import Bench
 
-Cells = dict[int, set[int]]
 FRAME_CELLS, FRAME_ITEMS = 200_000, 1000
 """A round draws from a fresh random part of a large pool: this many cells or this many items, whichever is more."""
 FINISHING_CEILING = 0.1

@@ -37,7 +37,7 @@ class Entry(NamedTuple):
     """The sign of a function's answer that it checks, or 0 for a prediction."""
 
 
-class Cells(NamedTuple):
+class Drawn(NamedTuple):
     """The cells of the entries that count, one each."""
 
     item: Array
@@ -82,7 +82,7 @@ class Sample:
         """How far the audit is behind its share."""
         return self.allowed[0] * cost.read + self.allowed[1] * cost.decide - self.cost(cost, single)
 
-    def cells(self, edition: Edition, answers: Answers, learner: str = "") -> Cells:
+    def cells(self, edition: Edition, answers: Answers, learner: str = "") -> Drawn:
         """Left out: erased items, labels that are gone, and draws from before the pool or the labels grew by much."""
         places, ids = {id: place for place, id in enumerate(edition.ids)}, np.sort(edition.ids)
         reach = np.searchsorted(ids, [entry.newest_label for entry in self.entries], side="right") / len(ids)
@@ -106,7 +106,7 @@ class Sample:
         items, row = np.unique(item, return_inverse=True)
         signs = _peoples_signs(answers, items)[row, label]
         answer = np.where(signs == UNKNOWN, np.nan, signs > 0)
-        return Cells(item, label, position, table[:, 4], table[:, 5], said, table[:, 6] == 1, answer)
+        return Drawn(item, label, position, table[:, 4], table[:, 5], said, table[:, 6] == 1, answer)
 
 
 def _peoples_signs(answers: Answers, items: Array) -> Array:

@@ -6,6 +6,9 @@ from numbers import Real
 
 from fewask.core.errors import FewaskError
 
+Cells = dict[int, set[int]]
+"""The positions of some labels, by item."""
+
 
 @dataclass(frozen=True)
 class Cost:

@@ -67,14 +67,14 @@ def answering_turns(answers: Answers, replies: Iterable[Reply], erased: set[int]
     standing: dict[tuple[int, str | None], Said] = {}
     for reply in replies:
         try:
-            item = _checked_reply(reply, answers.size, erased)
-            if (item, reply.by) not in standing:
-                standing[item, reply.by] = answers.votes(item).get(reply.by, {})
-            turn = _answering_turn(answers, item, reply, standing[item, reply.by], repeats)
+            item, by = _checked_reply(reply, answers.size, erased), reply.by or None
+            if (item, by) not in standing:
+                standing[item, by] = answers.votes(item).get(by, {})
+            turn = _answering_turn(answers, item, reply, standing[item, by], repeats)
         except FewaskError as error:
             raise type(error)(f"{reply.place}: {error}" if reply.place else str(error)) from None
         if turn.values:
-            apply_turn(standing[item, reply.by], turn)
+            apply_turn(standing[item, by], turn)
             turns.append(turn)
     return turns
 
@@ -137,7 +137,7 @@ def _answering_turn(answers: Answers, item: int, reply: Reply, earlier: Said, re
     return Turn(
         item,
         values,
-        reply.by,
+        reply.by or None,
         withdrawn,
         at=time.time(),
         seconds=None if reply.seconds is None else float(reply.seconds),

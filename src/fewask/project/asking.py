@@ -9,7 +9,7 @@ import numpy as np
 
 from fewask.checking.review import SECOND_OPINION, second_opinions
 from fewask.core.answers import Answers
-from fewask.core.questions import Cost, Question
+from fewask.core.questions import Cells, Cost, Question
 from fewask.core.turns import checked_item
 from fewask.selectors.batch import Batch
 
@@ -20,7 +20,6 @@ SKIP_REST = 200
 """A skipped cell rests for this many turns, or until nothing else is left. One skipped twice is not asked again."""
 LEAST_DOUBT, MOST_SECOND = 0.2, 0.25
 """A second opinion takes at least this chance of a wrong answer. All together they take at most this share."""
-Cells = dict[int, set[int]]
 People = str | Iterable[str | None] | None
 
 
@@ -29,7 +28,7 @@ class Asking:
         self, bench: Bench, cost: Cost, planned: float | None, pending: Iterable[Question], fill: bool, by: People
     ) -> None:
         self._bench, self._cost, self._planned, self._fill = bench, cost, planned, fill
-        self._people = [by] if isinstance(by, str) else [name or None for name in by or ()]
+        self._people = [name or None for name in ([by] if isinstance(by, str) else by or ())]
         labels, size = bench.edition.labels, bench.engine.answers.size
         self.away = _merged(*({checked_item(q.item, size): map(labels.index, q.labels)} for q in pending))
         """The cells that are already with someone."""

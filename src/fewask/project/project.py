@@ -209,14 +209,14 @@ class Project(Notebook):
 
     def review(self, count: int = 20) -> list[Doubt]:
         """The answers that are likeliest to be wrong, by the model that leaves each out. `rule` takes one off."""
-        count = int(checked_number(count, "The count must be a number, 0 or more"))
+        count = _checked_count(count)
         with self._keeper.working() as bench:
             return doubts(bench, count)
 
     def conflicts(self, count: int = 100) -> list[Doubt]:
         """The cells on which people disagree, the closest vote first. No model is loaded."""
         with self.frozen() as answers:
-            return conflicts(answers)[:count]
+            return conflicts(answers)[: _checked_count(count)]
 
     def quality(self) -> dict[str, Any] | None:
         """The audit's estimate for the labels that `predict()` gives now. None if there is no audit."""
@@ -353,6 +353,10 @@ class Project(Notebook):
                 note_forecast(bench)
         self._ledger.save_snapshot()
         return questions
+
+
+def _checked_count(count: Any) -> int:
+    return int(checked_number(count, "The count must be a number, 0 or more"))
 
 
 def _listed(items: Any) -> Any:

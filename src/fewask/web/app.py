@@ -148,7 +148,7 @@ def rule(site: Here, given: messages.Ruling) -> Response:
     project = site.project
     with project.transaction():
         name = project.labels.names[place_of(project, given.label)]
-        project.rule(given.item, {name: given.value}, given.by or None, key=given.key)
+        project.rule(given.item, {name: given.value}, given.by, key=given.key)
     return _dealt(site, site.queue.deal(given.by))
 
 

@@ -117,13 +117,13 @@ class Queue:
                 raise FewaskError("That label was merged or removed meanwhile, so the answer has no place.")
             if ticket := table.take(number, item):
                 why, extra = ticket["why"], {"asked": ticket["labels"]}
-                self.project.tell(item, told, by or None, replace=True, seconds=seconds, why=why, key=key, extra=extra)
+                self.project.tell(item, told, by, replace=True, seconds=seconds, why=why, key=key, extra=extra)
                 self._share(table, ticket, said, by)
                 if seconds is not None:  # a break counts for little
                     hand = table.hand(by)
                     hand["pace"] = 0.6 * hand["pace"] + 0.4 * min(seconds, 3 * hand["pace"] + 0.1)
             else:  # a correction, a retry, or the same question in a second tab: repeats are left out
-                self.project.tell_many([Reply(item, told, by or None, replace=True, seconds=seconds, key=key)])
+                self.project.tell_many([Reply(item, told, by, replace=True, seconds=seconds, key=key)])
             table.answers = self.project.answers
             return table.deal(by)
 
@@ -131,7 +131,7 @@ class Queue:
         """Take back this person's last answer, and give what it was about. If that was asked, it is their next."""
         with self._editing() as table:
             before = table.answers.position
-            about = self.project.undo(by or None, key=key)
+            about = self.project.undo(by, key=key)
             answers = table.answers = self.project.answers
             if answers.position > before and (undone := answers.log[-1].undoes) is not None:
                 turn = answers.log[undone]
