@@ -78,8 +78,13 @@ def _from_arrow(table: pa.Table, about: dict[str, Any]) -> pd.DataFrame:
     frame = table.to_pandas(use_threads=False)
     for name in map(str, about["mixed"]):
         frame[name] = pd.Series([json.loads(cell) for cell in frame[name]], dtype=object)
-    frame = frame.astype({str(position): "category" for position in about["categorical"]})
-    return frame.set_axis(about["names"], axis=1)
+    return _cast(frame, map(str, about["categorical"]), "category").set_axis(about["names"], axis=1)
+
+
+def _cast(frame: pd.DataFrame, names: Iterable[str], dtype: Any) -> pd.DataFrame:
+    """`astype` takes the whole frame apart by column, even if it has none to change."""
+    dtypes = dict.fromkeys(names, dtype)
+    return frame.astype(dtypes) if dtypes else frame
 
 
 def join(parts: list[pd.DataFrame]) -> pd.DataFrame:
@@ -87,9 +92,8 @@ def join(parts: list[pd.DataFrame]) -> pd.DataFrame:
     if len(parts) == 1:
         return parts[0].reset_index(drop=True)
     if any(not part.columns.equals(parts[0].columns) for part in parts):  # whole numbers must not turn into floats
-        parts = [part.astype(dict.fromkeys(part.select_dtypes("integer"), object)) for part in parts]
-    categorical = dict.fromkeys(parts[0].select_dtypes("category"), "category")
-    return pd.concat(parts, ignore_index=True).astype(categorical)
+        parts = [_cast(part, part.select_dtypes("integer"), object) for part in parts]
+    return _cast(pd.concat(parts, ignore_index=True), parts[0].select_dtypes("category"), "category")
 
 
 def blanked(frame: pd.DataFrame, rows: Array) -> pd.DataFrame:
