@@ -273,9 +273,20 @@ def test_answers_do_not_wait_for_learning_and_its_failure_is_shown(start, visit,
         asked += [answer(page, "n", "y")[0] for _ in range(3)]
         saved(page)
         assert said(project) == [(item, {"delay": True}) for item in asked]
-        expect(page.locator(".pause")).to_have_text("Choosing the next questions…")
+        expect(page.locator(".pause")).to_contain_text("Choosing the next questions…")
+        page.locator(".pause").get_by_role("link", name="Progress").click()
+        expect(page.locator(".totals")).to_be_visible()
+        page.keyboard.press("a")
         (tmp_path / "go").touch()
         expect(page.locator(".pause")).to_contain_text("The strategy gave up.")
+
+
+def test_a_search_that_comes_in_parts_fills_a_page_by_itself(start, visit):
+    with served(start(np.arange(1.0, 2001)[:, None])) as server:
+        page = visit(f"{server.link}#browse")
+        page.get_by_role("searchbox").fill("1999")
+        expect(page.locator(".end")).to_have_text("2 items in all.")
+        expect(page.locator(".entry .id")).to_have_text(["1999", "1998"])
 
 
 def test_review_confirms_and_corrects_and_progress_shows_quality_and_agreement(start, visit):

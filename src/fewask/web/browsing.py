@@ -1,22 +1,23 @@
 """Finding items in the pool, each with what is answered and predicted about it."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any, Literal
 
 import numpy as np
 
 from fewask.core.answers import NO, UNKNOWN, YES, Answers
-from fewask.core.arrays import Array, blocks
+from fewask.core.arrays import BLOCK_CELLS, Array
 from fewask.core.errors import FewaskError
 from fewask.core.turns import checked_item
 from fewask.project import Project
-from fewask.web.cards import cards_of, searched_texts
+from fewask.web.cards import cards_of, holding
 from fewask.web.queue import Queue
 
 PAGE = 25
 LEAST_DOUBT = 0.01
-SCAN_SECONDS = 2.0
+FIRST_BLOCK = 128
+SCAN_SECONDS = 0.25
 """A search that has run this long gives what it has, and the page asks for the rest."""
 Among = Literal["all", "predicted", "answered", "mine", "yes", "no", "skipped"]
 
@@ -24,25 +25,27 @@ Among = Literal["all", "predicted", "answered", "mine", "yes", "no", "skipped"]
 def browse(
     project: Project, queue: Queue, by: str, text: str, among: Among, label: int | None, after: int | None
 ) -> dict[str, Any]:
-    """A page of the items that hold every word of `text`, or have it as their id; and the `after` of the next page.
+    """A page of the item with the id `text`, then those that hold all of its words; and the `after` of the next page.
 
     With a `label` (its id), `all` is the items that have it, whether by an answer or by prediction.
     """
     place = None if label is None else place_of(project, label)
     with project.frozen() as answers:
-        rows = _candidates(answers, by, among, place)
+        rows = _candidates(answers, by, among, place, after)
     rows = rows[~np.isin(rows, list(project.pool.erased))]
-    if after is not None:
-        rows = rows[1 + np.argmax(rows == after) :] if after in rows else rows[:0]
-    found: list[int] = []
-    deadline, last = time.monotonic() + SCAN_SECONDS, None
-    for block in map(rows.__getitem__, blocks(len(rows), max(len(project.labels), 1024))):
-        hits = _matching(project, block, text)
+
+    def wanted(hits: Array) -> list[int]:
         if len(hits) and (among == "predicted" or (among == "all" and place is not None)):
             yes = _guesses(project, queue, hits)[1] | (among == "all" and project.known(hits) == 1)
             hits = hits[yes.any(axis=1) if place is None else yes[:, place]]
-        found += hits.tolist()
-        if len(found) > PAGE or (time.monotonic() > deadline and block[-1] != rows[-1]):
+        return hits.tolist()
+
+    is_named = np.isin(rows, [item for item in project.pool.positions([text.strip()]) if item is not None])
+    found, rows = wanted(rows[is_named]) if after is None else [], rows[~is_named]
+    deadline, last = time.monotonic() + (0 if found else SCAN_SECONDS), None
+    for block in _growing(rows, BLOCK_CELLS // max(len(project.labels), 256)):
+        found += wanted(block[holding(project, block, text.split())])
+        if len(found) > PAGE or (time.monotonic() >= deadline and block[-1] != rows[-1]):
             last = found[PAGE - 1] if len(found) > PAGE else int(block[-1])
             break
     return {"items": entries(project, queue, found[:PAGE]), "after": last}
@@ -101,27 +104,28 @@ def place_of(project: Project, id: int) -> int:
     return ids.index(id)
 
 
-def _candidates(answers: Answers, by: str, among: Among, place: int | None) -> Array:
-    """The pool in its own order; answered items with the newest first."""
+def _candidates(answers: Answers, by: str, among: Among, place: int | None, after: int | None) -> Array:
+    """The pool in its own order; answered items with the newest first. `after` may have been corrected since."""
     if among in ("all", "predicted"):
-        return np.arange(answers.size)
-    items, signs = answers.items[::-1], answers.values[::-1, slice(None) if place is None else [place]]
+        return np.arange(answers.size)[0 if after is None else after + 1 :]
+    end = None if after is None else int(np.argmax(np.r_[answers.items == after, True]))
+    items, signs = answers.items[:end][::-1], answers.values[:end, slice(None) if place is None else [place]][::-1]
     if among == "skipped":
         skips = [
             (item, label) for item, labels in answers.skipped.items() for label in labels if place in (None, label)
         ]
-        rows, places = np.array(skips[::-1], np.int64).reshape(-1, 2).T
-        return np.array([*dict.fromkeys(rows[answers.signs(rows)[np.arange(len(rows)), places] == UNKNOWN])], np.int64)
+        rows, places = np.array(skips, np.int64).reshape(-1, 2).T
+        return items[np.isin(items, rows[answers.signs(rows)[np.arange(len(rows)), places] == UNKNOWN])]
     items = items[{"yes": signs == YES, "no": signs == NO}.get(among, signs != UNKNOWN).any(axis=1)]
     return items[[(by or None) in answers.votes(item) for item in items.tolist()]] if among == "mine" else items
 
 
-def _matching(project: Project, rows: Array, text: str) -> Array:
-    if not (words := text.casefold().split()):
-        return rows
-    lines = map(str.casefold, searched_texts(project, rows))
-    holds = np.array([all(word in line for word in words) for line in lines])
-    return rows[holds | (rows == project.pool.positions([text.strip()])[0])]
+def _growing(rows: Array, most: int) -> Iterator[Array]:
+    """Blocks that start small, since the first often fills the page."""
+    size = FIRST_BLOCK
+    while len(rows):
+        yield rows[:size]
+        rows, size = rows[size:], min(2 * size, most)
 
 
 def _guesses(project: Project, queue: Queue, rows: Array) -> tuple[Array, Array]:

@@ -3,10 +3,13 @@
 import io
 import threading
 from collections import OrderedDict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
+from fewask.core.arrays import Array
 from fewask.core.errors import FewaskError
 from fewask.core.turns import checked_item
 from fewask.features.pixels import read_picture
@@ -18,6 +21,7 @@ SHOWN_CHARACTERS = 200_000
 SHORT_CHARACTERS = 30
 PICTURE_SIDE = 1600
 KEPT_CARDS = 1000
+NUMERALS = set("0123456789.+-einf")
 Card = dict[str, Any]
 
 
@@ -43,9 +47,18 @@ def cards_of(project: Project, rows: Sequence[int]) -> list[Card]:
     return cards
 
 
-def searched_texts(project: Project, rows: Any) -> Iterator[str]:
-    """For each item, all that its card says, and the names of its image files."""
-    return ("\n".join(map(_text, cells)) for cells in shown_columns(project, rows).itertuples(index=False))
+def holding(project: Project, rows: Array, words: Sequence[str]) -> Array:
+    """(rows,) mask of the items that have each word, in any case, on their card or in an image file's name."""
+    holds = np.ones(len(rows), bool)
+    if not words:
+        return holds
+    shown = shown_columns(project, rows)
+    for word in map(str.casefold, words):
+        # Writing numbers out is the slow part, and most words cannot be in one.
+        part = shown if set(word) <= NUMERALS else shown.loc[:, [dtype.kind not in "iuf" for dtype in shown.dtypes]]
+        cells = (map(_text, column.tolist()) for _, column in part[holds].items())
+        holds[holds] = [word in "\n".join(row).casefold() for row in zip(*cells, strict=True)] or False
+    return holds
 
 
 def picture(project: Project, item: int, number: int) -> bytes:

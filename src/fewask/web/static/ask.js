@@ -213,7 +213,10 @@ function paused({ state, problem }) {
     return done;
   }
   if (state === "others") return note("Nothing is left for you", h("p", "The last questions are for other people."), onward);
-  return h("section.pause.waiting", h("p", state === "learning" ? "Choosing the next questions…" : "Waiting for the server…"));
+  if (state !== "learning") return h("section.pause.waiting", h("p", "Waiting for the server…"));
+  return h("section.pause.waiting", h("p", "Choosing the next questions…"),
+    h("p.hint", "The model is learning. After a start, an edit or many answers at once, that takes a while. ",
+      h("a", { href: "#progress" }, "Progress"), " and ", h("a", { href: "#labels" }, "Labels"), " work meanwhile."));
 }
 
 function renderLast({ text, state, turns }) {

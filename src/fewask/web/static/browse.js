@@ -10,6 +10,7 @@ const AMONG = {
   yes: "Answered yes", no: "Answered no", skipped: "Skipped",
 };
 const TYPING_PAUSE = 200;
+const PAGE = 25;
 const filter = { text: "", among: "all", label: null };
 let input;
 
@@ -23,7 +24,8 @@ export function show(main) {
   const end = h("div.end", { role: "status" });
   const labelChoice = h("div.choice");
 
-  async function load(search, after) {
+  /** A slow search comes in parts, until there is `room` for no more. */
+  async function load(search, after, room = PAGE) {
     fill(end, waiting("Searching…"));
     try {
       const page = await call("browse", { ...filter, by: session.by, after });
@@ -31,10 +33,10 @@ export function show(main) {
       const words = filter.text.split(/\s+/).filter(Boolean);
       const entries = page.items.map((entry) => entryView(entry, { words }));
       results.append(...entries);
-      if (after !== null && document.activeElement === document.body) entries[0]?.querySelector("button").focus();
+      if (after !== null && room === PAGE && document.activeElement === document.body) entries[0]?.querySelector("button").focus();
       const count = results.children.length;
       if (page.after === null) fill(end, h("p.hint", count ? `${counted(count, "item")} in all.` : "No item matches."));
-      else if (!entries.length) load(search, page.after);
+      else if (entries.length < room) load(search, page.after, room - entries.length);
       else fill(end, button("", () => load(search, page.after), "Show more"));
     } catch (error) {
       if (search === searches) fill(end, failure(error), button("", () => load(search, after), "Try again"));
