@@ -6,8 +6,8 @@ from click.testing import CliRunner
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from fewask.cli.experiment import split_list
 from fewask.cli.main import main
-from fewask.cli.options import split_list
 
 
 def run(*arguments):

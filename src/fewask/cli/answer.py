@@ -1,15 +1,14 @@
 """`fewask answer`: questions in the terminal."""
 
 import math
-import sys
 import time
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
 
-from fewask.cli.common import by_option, counted, opened, project_argument, say
-from fewask.cli.options import device_option
+from fewask.cli.common import counted, opened, project_argument, read_key, say, show_item
+from fewask.cli.options import by_option, device_option
 
 if TYPE_CHECKING:
     from fewask.core.questions import Question
@@ -95,21 +94,9 @@ class _Session:
         return not math.isnan(self.project.known([item])[0, self.project.labels.index(name)])
 
     def _ask(self, item: int, name: str) -> str:
-        from fewask.workflows.showing import content_of
-
         project = self.project
         if item != self._shown:
-            say("", f"--- {project.pool.ids([item])[0]} ---", *content_of(project, [item])[0].values())
+            show_item(project, item)
             self._shown = item
         description = project.labels.descriptions[project.labels.index(name)]
         return read_key(f"  {name}?{f' ({description})' if description else ''} ")
-
-
-def read_key(prompt: str) -> str:
-    """One key from a terminal, or one line from a pipe. The end of the input is `q`."""
-    say(prompt, newline=False)
-    typed = click.getchar() if sys.stdin.isatty() else sys.stdin.readline() or "q"
-    key = typed.strip().lower()
-    key = key[0] if key in ("yes", "no", "skip", "undo", "quit") else key
-    say(key)
-    return key

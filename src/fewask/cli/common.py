@@ -1,12 +1,14 @@
-"""What the commands on a project share."""
+"""What the commands on a project share: opening it, and talking to a person in the terminal."""
 
 import re
+import sys
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
 
+from fewask.cli.options import PATH
 from fewask.core.suffixes import TABLE_SUFFIXES
 
 if TYPE_CHECKING:
@@ -30,15 +32,7 @@ def is_project(path: Path) -> bool:
         return file.read(6) == b"SQLite"
 
 
-PATH = click.Path(path_type=Path)
 project_argument = click.argument("path", metavar="PROJECT", type=PATH, callback=_project)
-by_option = click.option("--by", metavar="NAME", help="Who answers.")
-format_option = click.option(
-    "--format",
-    type=click.Choice(["label-studio", "doccano", "prodigy"]),
-    help="Another tool's file, in place of a table.",
-)
-embeddings_option = click.option("--embeddings", type=PATH, help="A .npy file of your own vectors, with a row an item.")
 _CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
 
@@ -53,6 +47,23 @@ def say(*lines: str, newline: bool = True) -> None:
     """Print lines. Control characters in a user's text cannot act on the terminal."""
     for line in lines:
         click.echo(_CONTROLS.sub("\ufffd", line), nl=newline)
+
+
+def read_key(prompt: str) -> str:
+    """One key from a terminal, or one line from a pipe. The end of the input is `q`."""
+    say(prompt, newline=False)
+    typed = click.getchar() if sys.stdin.isatty() else sys.stdin.readline() or "q"
+    key = typed.strip().lower()
+    key = key[0] if key in ("yes", "no", "skip", "undo", "quit") else key
+    say(key)
+    return key
+
+
+def show_item(project: "Project", item: int) -> None:
+    """Print an item's id and content."""
+    from fewask.workflows.showing import content_of
+
+    say("", f"--- {project.pool.ids([item])[0]} ---", *content_of(project, [item])[0].values())
 
 
 def counted(count: int, noun: str) -> str:

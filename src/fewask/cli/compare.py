@@ -5,13 +5,13 @@ from typing import Any
 
 import click
 
-from fewask.cli import options
+from fewask.cli import experiment, options
 from fewask.core.errors import FewaskError
 
 
 @click.command()
-@click.argument("data", nargs=-1, required=True, type=options.FILE)
-@click.option("--test", multiple=True, type=options.FILE, help="A test file for each DATA, in the same order.")
+@click.argument("data", nargs=-1, required=True, type=experiment.FILE)
+@click.option("--test", multiple=True, type=experiment.FILE, help="A test file for each DATA, in the same order.")
 @click.option(
     "--strategies",
     default="auto",
@@ -24,12 +24,12 @@ from fewask.core.errors import FewaskError
     type=click.Path(file_okay=False, path_type=Path),
     help="The folder for the report. Runs that it already holds are not run again.",
 )
-@options.protocol_options
+@experiment.protocol_options
 @click.option("--metric", help="The report's score.  [default: micro_ap; accuracy for single labels]")
 @click.option("--baseline/--no-baseline", default=True, help="Also run the tuned scikit-learn baseline.")
 @click.option("--reach", type=float, default=10, help="Random picking and the baseline go on to this many budgets.")
 @click.option("--jobs", type=int, default=1, help="How many runs at once; -1 for one a core.")
-@options.data_options
+@experiment.data_options
 @options.scheduler_option
 def compare(data: tuple[Path, ...], test: tuple[Path, ...], strategies: str, out: Path, **settings: Any) -> None:
     """Compare strategies on labelled files, and write a report."""
@@ -39,8 +39,8 @@ def compare(data: tuple[Path, ...], test: tuple[Path, ...], strategies: str, out
         )
     from fewask.experiments import comparison, report
 
-    names = options.split_list(strategies)
-    sets = options.read_parts(settings, *zip(data, test or [None] * len(data), strict=True))
+    names = experiment.split_list(strategies)
+    sets = experiment.read_parts(settings, *zip(data, test or [None] * len(data), strict=True))
     result = comparison.compare(sets, names, out=out, **settings)
     overview = report.tables(result)["overview"].cells.rename_axis(None).to_string()
     click.echo(overview.translate(str.maketrans("≥×–", ">x-")))

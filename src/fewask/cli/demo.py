@@ -5,7 +5,7 @@ from pathlib import Path
 
 import click
 
-from fewask.cli import options
+from fewask.cli import experiment, options
 from fewask.cli.label import open_page, page_options
 
 
@@ -14,7 +14,7 @@ from fewask.cli.label import open_page, page_options
 @page_options
 @options.seed_option
 @options.json_option
-@options.plot_option
+@experiment.plot_option
 @options.device_option
 def demo(
     label: bool, port: int | None, no_browser: bool, seed: int, as_json: bool, plot: Path | None, device: str
@@ -51,7 +51,7 @@ def _simulated(seed: int, as_json: bool, plot: Path | None, device: str) -> None
     from fewask.experiments.demo import digit_cards
     from fewask.experiments.simulation import simulate
 
-    options.show(simulate(*digit_cards(seed=seed), budget="10%", seed=seed, device=device), as_json, plot)
+    experiment.show(simulate(*digit_cards(seed=seed), budget="10%", seed=seed, device=device), as_json, plot)
     click.echo(
         "\nTo answer them yourself:           fewask demo --label\n"
         "With a labelled file of your own:  fewask simulate FILE --labels a,b,c\n"

@@ -5,7 +5,8 @@ from pathlib import Path
 
 import click
 
-from fewask.cli.common import PATH, say
+from fewask.cli.common import say
+from fewask.cli.options import PATH
 from fewask.core.errors import FewaskError
 
 

@@ -6,8 +6,18 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from fewask.cli.common import PATH, aligned, counted, embeddings_option, format_option, opened, project_argument, say
-from fewask.cli.options import device_option, labels_option, scheduler_option, seed_option, share
+from fewask.cli.common import aligned, counted, opened, project_argument, say
+from fewask.cli.options import (
+    PATH,
+    device_option,
+    embeddings_option,
+    format_option,
+    given,
+    labels_option,
+    scheduler_option,
+    seed_option,
+    share,
+)
 from fewask.cli.reading import reading_options, take_reading
 from fewask.core.questions import parse_cost
 
@@ -61,7 +71,7 @@ def init(path: Path, data: Path, labels: str | None, **settings: Any) -> None:
     """
     from fewask.workflows.starting import start_project
 
-    project, new = start_project(path, data, labels, **take_reading(settings), **_given(settings))
+    project, new = start_project(path, data, labels, **take_reading(settings), **given(settings))
     with project:
         names = project.labels.names
         say(f"Started {path} with {counted(len(project), 'item')} and {counted(len(names), 'label')}.")
@@ -123,7 +133,7 @@ def relocate(path: Path, folder: Path) -> None:
 def configure(path: Path, **settings: Any) -> None:
     """Change the cost, audit share, goal, strategy or learner."""
     project = opened(path)
-    project.configure(**_given(settings))
+    project.configure(**given(settings))
     say(f"Reading an item costs {project.cost.read:g}, and each answer {project.cost.decide:g}.")
     say(f"The audit takes {project.audit:.0%} of what is spent.")
     say(*(f"The {name} is now {settings[name]}." for name in ("goal", "strategy", "learner") if settings[name]))
@@ -138,10 +148,6 @@ def _note_own_code(settings: dict[str, Any]) -> None:
             f"A project never keeps or runs your own code. Give --strategy {strategy} again to `fewask label`, "
             "or use Python. The other commands that learn need a strategy from `fewask strategies`."
         )
-
-
-def _given(settings: dict[str, Any]) -> dict[str, Any]:
-    return {name: value for name, value in settings.items() if value is not None}
 
 
 def _report(project: "Project", new: "Intake", rows: range, answers: int) -> None:

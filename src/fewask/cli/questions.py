@@ -5,8 +5,8 @@ from typing import Any
 
 import click
 
-from fewask.cli.common import PATH, by_option, counted, format_option, opened, project_argument, say
-from fewask.cli.options import device_option, scheduler_option
+from fewask.cli.common import counted, opened, project_argument, say
+from fewask.cli.options import PATH, by_option, device_option, format_option, scheduler_option
 from fewask.cli.reading import reading_options, take_reading
 
 

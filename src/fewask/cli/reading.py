@@ -1,9 +1,10 @@
 """The options that say how to read a file. Their names are the fields of `formats.layout.Options`."""
 
-from collections.abc import Callable
 from typing import Any
 
 import click
+
+from fewask.cli.options import Decorator, stacked
 
 
 def _names(_context: click.Context, _option: click.Parameter, values: tuple[str, ...]) -> list[str]:
@@ -35,15 +36,10 @@ _OPTIONS: dict[str, dict[str, Any]] = {
 }
 
 
-def reading_options(*, without: tuple[str, ...] = ()) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
+def reading_options(*, without: tuple[str, ...] = ()) -> Decorator:
     """Add the options to a command."""
-
-    def decorate(command: Callable[..., Any]) -> Callable[..., Any]:
-        for name in [name for name in reversed(_OPTIONS) if name not in without]:
-            command = click.option(f"--{name.replace('_', '-')}", **_OPTIONS[name])(command)
-        return command
-
-    return decorate
+    names = [name for name in _OPTIONS if name not in without]
+    return stacked(*(click.option(f"--{name.replace('_', '-')}", **_OPTIONS[name]) for name in names))
 
 
 def take_reading(settings: dict[str, Any]) -> dict[str, Any]:

@@ -5,8 +5,8 @@ from typing import Any
 
 import click
 
-from fewask.cli.common import PATH, counted, embeddings_option, format_option, is_project, opened, project_argument, say
-from fewask.cli.options import device_option, scheduler_option
+from fewask.cli.common import counted, is_project, opened, project_argument, say
+from fewask.cli.options import PATH, device_option, embeddings_option, format_option, scheduler_option
 from fewask.cli.reading import reading_options, take_reading
 
 

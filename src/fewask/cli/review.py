@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING
 
 import click
 
-from fewask.cli.common import aligned, by_option, counted, opened, project_argument, say
-from fewask.cli.options import device_option, json_option, share
+from fewask.cli.common import aligned, counted, opened, project_argument, read_key, say, show_item
+from fewask.cli.options import by_option, device_option, json_option, share
 
 if TYPE_CHECKING:
     from fewask.checking.review import Doubt
@@ -41,7 +41,7 @@ def review(
     elif not doubts:
         say("There is no conflict to settle." if conflicts else "There is no answer to review.")
     elif sys.stdin.isatty() and sys.stdout.isatty() if fix is None else fix:
-        _fix(project, doubts, ids, by)
+        _fix(project, doubts, by)
     else:
         rows = [[id, d.label, _WORDS[d.answer], f"{d.wrong:.0%}", _votes(d)] for d, id in zip(doubts, ids, strict=True)]
         say(*aligned([["item", "label", "answer", "doubt", "votes"], *rows], right=(3,)))
@@ -52,14 +52,11 @@ def _votes(doubt: "Doubt") -> str:
     return ", ".join(f"{name or 'unnamed'} {_WORDS[yes]}" for name, yes in doubt.votes.items())
 
 
-def _fix(project: "Project", doubts: list["Doubt"], ids: list[str], by: str | None) -> None:
-    from fewask.cli.answer import read_key
-    from fewask.workflows.showing import content_of
-
+def _fix(project: "Project", doubts: list["Doubt"], by: str | None) -> None:
     say(f"Keys: {_KEYS}. Each decision is saved at once, and outranks the earlier votes.")
     changed = []
-    for doubt, id in zip(doubts, ids, strict=True):
-        say("", f"--- {id} ---", *content_of(project, [doubt.item])[0].values())
+    for doubt in doubts:
+        show_item(project, doubt.item)
         say(f"  So far: {_votes(doubt)}. Doubt: {doubt.wrong:.0%}.")
         while (key := read_key(f"  {doubt.label}? ")) not in ("y", "n", "s", "q"):
             say(f"  Keys: {_KEYS}.")

@@ -5,13 +5,13 @@ from typing import Any
 
 import click
 
-from fewask.cli import options
+from fewask.cli import experiment, options
 
 
 @click.command()
-@options.split_options
+@experiment.split_options
 @click.option("--strategy", default="auto", help="A name with settings, such as 'masp(dc=0.4)', or module:recipe.")
-@options.protocol_options
+@experiment.protocol_options
 @click.option(
     "--against",
     default="random",
@@ -19,8 +19,8 @@ from fewask.cli import options
 )
 @options.seed_option
 @options.json_option
-@options.plot_option
-@options.data_options
+@experiment.plot_option
+@experiment.data_options
 def simulate(data: Path, test: Path | None, against: str, as_json: bool, plot: Path | None, **settings: Any) -> None:
     """Show the learning curve on a labelled file.
 
@@ -28,6 +28,6 @@ def simulate(data: Path, test: Path | None, against: str, as_json: bool, plot: P
     """
     from fewask.experiments import simulation
 
-    [parts] = options.read_parts(settings, (data, test))
-    rivals = [name for name in options.split_list(against) if name != "none"]
-    options.show(simulation.simulate(*parts, against=rivals, **settings), as_json, plot)
+    [parts] = experiment.read_parts(settings, (data, test))
+    rivals = [name for name in experiment.split_list(against) if name != "none"]
+    experiment.show(simulation.simulate(*parts, against=rivals, **settings), as_json, plot)

@@ -5,18 +5,18 @@ from typing import Any
 
 import click
 
-from fewask.cli import options
+from fewask.cli import experiment, options
 
 
 @click.command()
-@options.split_options
+@experiment.split_options
 @click.option("--learner", default="auto", help="A learner with its settings; auto is bayesian.")
 @click.option("--reveal", default="100%", help="Learn from only this share or count of the known cells.")
 @click.option("--by-label", is_flag=True, help="Also give each label's scores.")
 @options.seed_option
 @options.json_option
-@options.plot_option
-@options.data_options
+@experiment.plot_option
+@experiment.data_options
 def train(data: Path, test: Path | None, by_label: bool, as_json: bool, plot: Path | None, **settings: Any) -> None:
     """Fit and score a model, with no questions.
 
@@ -24,8 +24,8 @@ def train(data: Path, test: Path | None, by_label: bool, as_json: bool, plot: Pa
     """
     from fewask.experiments import training
 
-    [parts] = options.read_parts(settings, (data, test))
+    [parts] = experiment.read_parts(settings, (data, test))
     result = training.train(*parts, **settings)
-    options.show(result, as_json, plot)
+    experiment.show(result, as_json, plot)
     if by_label and not as_json:
         click.echo(f"\n{result.by_label().to_string(float_format='{:.3f}'.format, na_rep='-')}")

@@ -23,10 +23,9 @@ from fewask.formats.tasks import Outgoing
 from fewask.formats.tools import check_tool, write_tasks
 from fewask.learners.base import Model
 from fewask.project import Project
-from fewask.workflows.intake import SOURCE
 from fewask.workflows.label_tables import UNKNOWN, for_sheet, labelled
 from fewask.workflows.shard_folder import ShardFolder, names_a_folder
-from fewask.workflows.showing import beside, columns_as, content_of, id_column, shown_columns
+from fewask.workflows.showing import beside, columns_as, content_of, id_column, shown_columns, source_of
 from fewask.workflows.telling import is_answered_sheet
 
 
@@ -102,13 +101,11 @@ def export(project: Project, path: str | Path, format: str | None = None) -> lis
 
 def model_notes(project: Project) -> dict[str, Any]:
     """What a saved model needs to read new files as the project does. It names no path."""
-    return {key: value for key, value in project.records.get(SOURCE, {}).items() if key != "file"} | {
-        "kind": project.pool.kind
-    }
+    return {key: value for key, value in source_of(project).items() if key != "file"}
 
 
 def own_files(project: Project) -> tuple[Path | None, str | None]:
-    return project.path, project.records.get(SOURCE, {}).get("file")
+    return project.path, source_of(project).get("file")
 
 
 def check_replaceable(path: Path, *sources: str | Path | None) -> None:

@@ -1,9 +1,9 @@
 """Items from a file, with their ids, the user's own columns and any labels that they already have."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -50,9 +50,25 @@ class Intake:
     notes: list[str] = field(default_factory=list)
     tasks: list[tuple[int, Task]] = field(default_factory=list)
 
-    def beside(self) -> dict[str, Any]:
+    def beside(self, with_ids: bool = True) -> dict[str, Any]:
         """What comes with the items, as arguments of `Project` and `add_items`."""
-        return {name: getattr(self, name) for name in ("ids", "columns", "known", "embeddings", "prior")}
+        parts = {name: getattr(self, name) for name in ("columns", "known", "embeddings", "prior")}
+        return parts | {"ids": self.ids if with_ids else None}
+
+    def take(self, rows: Sequence[int]) -> Self:
+        """Only these rows."""
+        places = {row: place for place, row in enumerate(rows)} if self.tasks else {}
+        parts = {name: _rows_of(part, rows) for name, part in ({"items": self.items} | self.beside()).items()}
+        return replace(self, tasks=[(places[row], task) for row, task in self.tasks if row in places], **parts)
+
+
+def _rows_of(part: Any, rows: Sequence[int]) -> Any:
+    if part is None:
+        return None
+    if isinstance(part, list):
+        return [part[row] for row in rows]
+    where = slice(rows.start, rows.stop) if isinstance(rows, range) else rows  # a slice copies nothing
+    return part.iloc[where].reset_index(drop=True) if hasattr(part, "iloc") else part[where]
 
 
 def take_in(

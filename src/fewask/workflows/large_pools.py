@@ -104,18 +104,11 @@ def add_large(
     """As `add_items`."""
     if project.path is None:
         raise FewaskError("Shards stay on the disk beside a project's file, and this one has none. Give it a `path`.")
-    labels, label_ids, pool, featurizer = (
-        project.labels,
-        project.label_ids,
-        project.pool,
-        project.engine.shelf.featurizer,
-    )
+    labels, label_ids, pool = project.labels, project.label_ids, project.pool
+    featurizer = project.engine.shelf.featurizer
     new, options = _first_rows(data, shards, labels, options, None, like)
-    beside = new.beside() | ({} if pool.has_ids else {"ids": None})
-    head, supplied = (
-        arrival(new.items, featurizer.roles, labels, label_ids, **beside),
-        _own_embeddings(embeddings, shards),
-    )
+    head = arrival(new.items, featurizer.roles, labels, label_ids, **new.beside(pool.has_ids))
+    supplied = _own_embeddings(embeddings, shards)
     pool.check_fits(replace(head, embeddings=supplied.take(np.arange(1))) if supplied else head)
     folder, like = pool.image_folder() if pool.has_images else None, {**like, "embeddings": bool(supplied)}
     unpacker = Unpacker(

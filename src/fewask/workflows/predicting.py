@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -110,10 +109,8 @@ def predict_file(
     check_replaceable(path, new, *(own_files(model) if isinstance(model, Project) else ()))
     model, pool = _detached(model)
     like, chosen = {"kind": model.kind} | (model.notes if isinstance(model.notes, dict) else {}), Options(**options)
-    suffix, vectors = (
-        ".parquet" if as_folder else path.suffix.lower(),
-        Path(embeddings).resolve() if embeddings else None,
-    )
+    suffix = ".parquet" if as_folder else path.suffix.lower()
+    vectors = Path(embeddings).resolve() if embeddings else None
     tasks, notes = _tasks(model, new, chosen, like, suffix)
     count = sum(map(_size, tasks))
     check_sheet_rows(path, count)
@@ -162,23 +159,14 @@ def _tasks(
         if taken.columns is not None:
             numbers = [name for name, role in taken.roles.items() if role.kind == "number"]
             taken = replace(taken, columns=for_sheet(taken.columns, numbers, suffix))
-        cuts = blocks(count_of(taken.items), BLOCK_CELLS // _most_rows(model))
-        runs, notes = list(map(partial(_cut, taken), cuts)), taken.notes
+        rows = range(count_of(taken.items))
+        runs = [taken.take(rows[block]) for block in blocks(len(rows), BLOCK_CELLS // _most_rows(model))]
+        notes = taken.notes
     tasks, first = [], 0
     for number, items in enumerate(runs):
         tasks.append(_Task(number, first, items))
         first += _size(tasks[-1])
     return tasks, notes
-
-
-def _cut(taken: Intake, block: slice) -> Intake:
-    given = {name: getattr(taken, name) for name in ("items", "columns", "embeddings", "prior")}
-    cut = {
-        name: part.iloc[block] if hasattr(part, "iloc") else part[block]
-        for name, part in given.items()
-        if part is not None
-    }
-    return Intake(labels=taken.labels, source={}, **cut)
 
 
 def _most_rows(model: SavedModel) -> int:

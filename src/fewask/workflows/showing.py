@@ -13,6 +13,11 @@ from fewask.workflows.intake import SOURCE
 SHOWN_COLUMNS = 30
 
 
+def source_of(project: Project) -> dict[str, Any]:
+    """How a later file is to be read for this project."""
+    return {**project.records.get(SOURCE, {}), "kind": project.pool.kind}
+
+
 def columns_as(project: Project, *kinds: str) -> list[str]:
     """The columns of the project's file that have one of these roles."""
     return [name for name, kind in project.records.get(SOURCE, {}).get("roles", {}).items() if kind in kinds]

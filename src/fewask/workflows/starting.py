@@ -1,6 +1,5 @@
 """Starting a project from a file, and adding items from another."""
 
-from collections.abc import Mapping
 from dataclasses import fields
 from pathlib import Path
 from typing import Any
@@ -18,6 +17,7 @@ from fewask.store.database import check_free
 from fewask.workflows.ballots import Said, task_answers
 from fewask.workflows.intake import SOURCE, Intake, take_in
 from fewask.workflows.large_pools import add_large, start_large
+from fewask.workflows.showing import source_of
 from fewask.workflows.telling import record
 
 AUDIT = 0.1
@@ -76,14 +76,9 @@ def add_items(
     if project.pool.has_ids and new.ids is None:
         raise FewaskError(f"The project's items have ids, but {data} has no id column. Add one, or name it with --id.")
     said = _task_answers(new, chosen, project.label_ids, len(project))
-    rows = project.add_items(new.items, **new.beside() | ({} if project.pool.has_ids else {"ids": None}))
+    rows = project.add_items(new.items, **new.beside(project.pool.has_ids))
     record(project, said, Path(data))
     return rows, new
-
-
-def source_of(project: Project) -> Mapping[str, Any]:
-    """How a later file is to be read for this project."""
-    return {**project.records.get(SOURCE, {}), "kind": project.pool.kind}
 
 
 def _task_answers(new: Intake, options: Options, label_ids: Any, first: int) -> list[Said]:

@@ -105,8 +105,7 @@ class Unpacker:
         for table in shard.tables(min(most, LABEL_CELLS // len(self.labels))):
             new = take_in(shard.path, self.labels, self.options, like=self.like, table=table)
             try:
-                beside = new.beside() | ({} if head.ids else {"ids": None})
-                checked = arrival(new.items, self.roles, self.labels, self.label_ids, **beside)
+                checked = arrival(new.items, self.roles, self.labels, self.label_ids, **new.beside(bool(head.ids)))
                 checked.check_fits(head.kind, head.items, bool(head.ids), head.embeddings)
                 self.roles.joined_texts(checked.items)  # refuses a text that is too long
                 for numbers in (checked.items if head.kind == "array" else None, checked.embeddings):
