@@ -47,7 +47,8 @@ def test_review_lists_and_corrects(desk):
     right = key["r6", "a"]
     key["r6", "a"] = "yes" if right == "no" else "no"
     desk.tell("".join(f"{item},{label},{word}\n" for (item, label), word in key.items()), "--by ann")
-    assert desk.run("review p --count 1").splitlines()[1].split()[:2] == ["r6", "a"]
+    listed = desk.run("review p --count 1").splitlines()[1]
+    assert listed.split()[:2] == ["r6", "a"] and listed.endswith("u: {u} v: {v}".format(**desk.rows("t.csv")[6]))
     assert "no conflict" in desk.run("review p --conflicts")
     assert "Corrected 1 answer" in desk.run("review p --fix --by bo", f"what\n{right}\nq\n")
     assert desk.known().split()[6][0] == right[0]

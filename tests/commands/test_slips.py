@@ -1,5 +1,6 @@
 """What people get wrong, or try first, on their first day."""
 
+import json
 from pathlib import Path
 
 import numpy as np
@@ -18,6 +19,14 @@ import fewask
         ("init tickets.csv q --labels a,b", "project's own file comes first"),
         ("init labelled.xlsx tickets.csv --labels a,b", "project's own file comes first"),
         ("export o.csv p", "project's own file comes first"),
+        ("tell tickets.csv", "such as old.fewask"),
+        ("init . --labels a,b", "is a folder"),
+        ("status old", "Did you mean old.fewask?"),
+        ("label old", "Did you mean old.fewask?"),
+        ("labels p add late", "`fewask labels add p`"),
+        ("labels p", "`fewask labels list p`"),
+        ("labels remove p delay", "labels retire"),
+        ("add p tickets.csv", "--only-new"),
         ("init q tickets.csv", "--labels a,b,c"),
         ("init q tickets.csv --labels a, b", "without spaces"),
         ("init q tickets.csv --labels a --labels b", "Give it once"),
@@ -25,6 +34,7 @@ import fewask
         ("init q tickets.csv --labels a,b --audit tenth", "0.1 or 10%"),
         ("init q tickets.csv --labels a,b --strategy ideas/mine.py:unsure --encoder none", "as mine:unsure"),
         ("init q photo.JPG --labels a,b", "Name the folder"),
+        ("compare tickets.csv tickets.csv --test tickets.csv tickets.csv --out r", "Repeat --test"),
         ("simulate old.fewask", "is a project"),
     ],
 )
@@ -46,6 +56,55 @@ def test_a_strategy_of_ones_own_comes_with_a_word_on_where_it_works(desk):
     desk.init()
     desk.write("first_idea.py", "def unsure(round):\n    return -abs(round.proba - 0.5)\n")
     assert "--strategy first_idea:unsure again" in desk.run("configure p --strategy first_idea:unsure")
+
+
+def test_a_sheet_needs_no_name_and_its_bad_rows_are_named_together(desk):
+    desk.init()
+    desk.run("ask p")
+    assert Path("questions.xlsx").is_file()
+    desk.write("q.csv", "item,label,answer\nx5,delay,yse\nx5,refund,no\nx6,delay,no\n")
+    said = desk.refused("tell p q.csv")
+    assert "row 2: 'yse'" in said and "row 4: No item" in said and "row 3" not in said
+    desk.write("q.csv", "item,label,answer\n" + "x5,delay,maybe\n" * 50)
+    assert desk.refused("tell p q.csv").count("maybe") == 10
+    assert set(desk.known()) == {".", " "}
+
+
+def test_a_sheet_that_has_grown_gives_only_its_new_rows(desk):
+    desk.init(desk.write("t.csv", "id,text,delay\na,the parcel is late,\nb,send my money back,\n"), "delay")
+    desk.write("t.csv", "id,text,delay\nc,it has not come,yes\na,changed since then,no\nd,a wrong bill,no\n")
+    assert "Added 2 items" in desk.run("add p t.csv --only-new")
+    assert "Added 0 items" in desk.run("add p t.csv --only-new")
+    assert desk.known() == ". . y n"
+    desk.run("export p o.csv")
+    assert [(row["id"], row["text"][:3]) for row in desk.rows("o.csv")] == list(
+        zip("abcd", ["the", "sen", "it ", "a w"], strict=True)
+    )
+
+
+def test_only_new_tasks_keep_their_own_answers(desk):
+    desk.init(desk.write("t.csv", "id,text\na,the parcel is late\nb,send my money back\n"), "delay")
+    answered = [("a", "accept"), ("c", "reject"), ("d", "accept")]
+    tasks = [{"item_id": id, "text": "it is late", "label": "delay", "answer": word} for id, word in answered]
+    desk.write("more.jsonl", "\n".join(map(json.dumps, tasks)))
+    desk.run("add p more.jsonl --format prodigy --only-new")
+    assert desk.known() == ". . n y"
+
+
+def test_a_folder_that_has_grown_gives_only_its_new_photos(desk):
+    Path("photos").mkdir()
+    for shade in range(3):
+        Image.new("RGB", (8, 8), (shade * 99, 0, 0)).save(f"photos/{shade}.png")
+    desk.init("photos", "sea,desert")
+    Image.new("RGB", (8, 8), "blue").save("photos/1b.png")
+    assert "Added 1 item" in desk.run("add p photos --only-new")
+    with fewask.Project.open("p") as project:
+        assert project.pool.items([3])[0].name == project.pool.ids([3])[0] == "1b.png"
+
+
+def test_only_new_needs_ids(desk):
+    desk.init(desk.write("t.txt", "the parcel is late\nsend my money back\n"))
+    assert "goes by ids" in desk.refused("add p t.txt --only-new")
 
 
 def test_no_summary_in_the_help_is_cut_short(desk):

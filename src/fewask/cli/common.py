@@ -4,11 +4,12 @@ import re
 import sys
 from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from fewask.cli.options import PATH
+from fewask.core.errors import FewaskError
 from fewask.core.suffixes import TABLE_SUFFIXES
 
 if TYPE_CHECKING:
@@ -16,12 +17,16 @@ if TYPE_CHECKING:
 
 
 def _project(context: click.Context, _option: click.Parameter, path: Path) -> Path:
-    """A table in the project's place means that the arguments are in the wrong order."""
-    if path.suffix.lower() in TABLE_SUFFIXES and not is_project(path):
-        raise click.UsageError(
-            f"{path} is named like a table. The project's own file comes first, such as {path.stem}.fewask.", context
-        )
-    return path
+    """A table or a folder in the project's place means that the project was left out, or the order is wrong."""
+    if path.is_dir():
+        slip = "is a folder"
+    elif path.suffix.lower() in TABLE_SUFFIXES and not is_project(path):
+        slip = "is named like a table"
+    else:
+        return path
+    here = [] if context.command.name == "init" else sorted(Path().glob("*.fewask"))
+    example = here[0] if here else f"{path.stem or 'my'}.fewask"
+    raise click.UsageError(f"{path} {slip}. The project's own file comes first, such as {example}.", context)
 
 
 def is_project(path: Path) -> bool:
@@ -36,11 +41,13 @@ project_argument = click.argument("path", metavar="PROJECT", type=PATH, callback
 _CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
 
-def opened(path: Path, device: str = "auto") -> "Project":
-    """The project, which closes when the command ends."""
+def opened(path: Path, device: str = "auto", **own: Any) -> "Project":
+    """The project, which closes when the command ends. `own` is as for `Project.open`."""
+    if not path.exists() and (whole := Path(f"{path}.fewask")).is_file():
+        raise FewaskError(f"There is no project file at {path}. Did you mean {whole}?")
     from fewask.project import Project
 
-    return click.get_current_context().with_resource(Project.open(path, device=device))
+    return click.get_current_context().with_resource(Project.open(path, device=device, **own))
 
 
 def say(*lines: str, newline: bool = True) -> None:

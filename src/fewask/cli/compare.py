@@ -11,7 +11,7 @@ from fewask.core.errors import FewaskError
 
 @click.command()
 @click.argument("data", nargs=-1, required=True, type=experiment.FILE)
-@click.option("--test", multiple=True, type=experiment.FILE, help="A test file for each DATA, in the same order.")
+@click.option("--test", multiple=True, type=experiment.FILE, help="A test file. Repeat it for each DATA, in order.")
 @click.option(
     "--strategies",
     default="auto",
@@ -35,7 +35,7 @@ def compare(data: tuple[Path, ...], test: tuple[Path, ...], strategies: str, out
     """Compare strategies on labelled files, and write a report."""
     if len(test) not in (0, len(data)):
         raise FewaskError(
-            f"There are {len(data)} data files and {len(test)} test files. Give --test for each, or none."
+            f"There are {len(data)} data files and {len(test)} test files. Repeat --test for each, or give none."
         )
     from fewask.experiments import comparison, report
 

@@ -78,12 +78,13 @@ def init(path: Path, data: Path, labels: str | None, **settings: Any) -> None:
         say(f"Labels: {', '.join(names[:20])}{', ...' if len(names) > 20 else ''}")
         _report(project, new, range(len(project)), project.answers.count)
     _note_own_code(settings)
-    say(f"Next: `fewask label {path}`, or `fewask ask {path} --budget 200 --out questions.xlsx`.")
+    say(f"Next: `fewask label {path}`, or `fewask ask {path}` for a spreadsheet of questions.")
 
 
 @click.command()
 @project_argument
 @click.argument("data", type=PATH)
+@click.option("--only-new", is_flag=True, help="Pass over the items whose ids the project already has.")
 @reading_options(without=("group", "features", "single"))
 @format_option
 @embeddings_option
@@ -157,7 +158,7 @@ def _report(project: "Project", new: "Intake", rows: range, answers: int) -> Non
         names, meaning = list(run), _ROLES.get(role.kind, role.kind) + (f" ({role.why})" if role.why else "")
         shown = names if len(names) <= 12 else [f"{names[0]} ... {names[-1]} ({len(names):,} columns)"]
         table += [(name, meaning) for name in shown]
-    if table:
+    if table and rows:
         say("Columns:", *aligned(table))
     if not project.pool.has_ids:
         say(f"No column is the id, so these items are numbered {rows.start} to {rows.stop - 1}.")

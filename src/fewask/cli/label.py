@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from fewask.cli import options
-from fewask.cli.common import project_argument, say
+from fewask.cli.common import opened, project_argument, say
 
 if TYPE_CHECKING:
     from fewask.project import Project
@@ -34,10 +34,7 @@ page_options = options.stacked(
 @options.device_option
 def label(path: Path, **settings: Any) -> None:
     """Answer questions on a page in your browser."""
-    from fewask.project import Project
-
-    with Project.open(path, **({"strategy": settings["strategy"]} if settings["strategy"] else {})) as project:
-        open_page(project, **settings)
+    open_page(opened(path, **options.given({"strategy": settings["strategy"]})), **settings)
 
 
 def open_page(project: "Project", no_browser: bool, **settings: Any) -> None:

@@ -2,17 +2,31 @@
 
 import json
 from pathlib import Path
+from typing import Any
 
 import click
 
-from fewask.cli.common import aligned, opened, project_argument, say
+from fewask.cli.common import aligned, is_project, opened, project_argument, say
 from fewask.cli.options import json_option
 
 _name = click.argument("name")
 _parents = click.option("--parent", "parents", multiple=True, help="The label to put it under. Repeat it for several.")
 
 
-@click.group()
+class _Actions(click.Group):
+    """Says how to write what people try first: the project before the action, or `remove`."""
+
+    def resolve_command(self, ctx: click.Context, args: list[str]) -> Any:
+        if not ctx.resilient_parsing and args[0] not in self.commands:
+            if args[0] in ("remove", "delete"):
+                ctx.fail("To take a label out, use `fewask labels retire PROJECT NAME`.")
+            if is_project(Path(args[0])):
+                action = args[1] if args[1:] and args[1] in self.commands else "list"
+                ctx.fail(f"The action comes before the project: `fewask labels {action} {args[0]}`.")
+        return super().resolve_command(ctx, args)
+
+
+@click.group(cls=_Actions)
 def labels() -> None:
     """List, add, rename, move, merge or retire labels."""
 

@@ -13,7 +13,7 @@ from fewask.cli.reading import reading_options, take_reading
 @click.command()
 @project_argument
 @click.option("--budget", type=float, default=200, help="What to spend. By default an item costs 4, and each answer 1.")
-@click.option("--out", type=PATH, required=True, help="The file of questions: .xlsx, .csv, .tsv, .parquet or .jsonl.")
+@click.option("--out", type=PATH, default="questions.xlsx", help="A .xlsx, .csv, .tsv, .parquet or .jsonl file.")
 @format_option
 @click.option("--pending", type=PATH, multiple=True, help="A file of questions that is still with someone else.")
 @click.option("--by", metavar="NAME", help="Who will answer. They are also asked about others' doubtful answers.")
@@ -54,6 +54,8 @@ def tell(path: Path, file: Path, **settings: Any) -> None:
         f"Recorded {counted(told.answers, 'answer')}{skips}" if told.answers or skips else f"{file} holds no new answer"
     )
     say(*told.notes, f"{news}. The project has {counted(project.answers.count, 'answer')}.")
+    if told.answers:
+        say(f"Next: `fewask ask {path}` for more questions, or `fewask status {path}`.")
 
 
 @click.command()

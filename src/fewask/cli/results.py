@@ -30,7 +30,7 @@ def export(path: Path, out: str, format: str | None, device: str) -> None:
     say(f"Wrote {counted(summary['items'], 'item')} to {' and '.join(map(str, files))}.")
     if summary["open_cells"]:
         cells, answers = summary["items"] * summary["labels"], counted(summary["answers"], "answer")
-        say(f"{summary['open_cells']:,} of {cells:,} cells are not known, and are predicted from {answers}.")
+        say(f"{summary['open_cells']:,} of {cells:,} cells are predicted, from {answers}.")
 
 
 @click.command()

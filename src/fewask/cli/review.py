@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from fewask.checking.review import Doubt
     from fewask.project import Project
 
+SHOWN_CHARACTERS = 70
 _KEYS = "y yes, n no, s skip, q quit"
 _WORDS = {True: "yes", False: "no"}
 
@@ -43,9 +44,19 @@ def review(
     elif sys.stdin.isatty() and sys.stdout.isatty() if fix is None else fix:
         _fix(project, doubts, by)
     else:
-        rows = [[id, d.label, _WORDS[d.answer], f"{d.wrong:.0%}", _votes(d)] for d, id in zip(doubts, ids, strict=True)]
-        say(*aligned([["item", "label", "answer", "doubt", "votes"], *rows], right=(3,)))
+        _list(project, doubts, ids)
         say("", f"`fewask review {path} --fix` confirms or corrects them.")
+
+
+def _list(project: "Project", doubts: list["Doubt"], ids: list[str]) -> None:
+    from fewask.workflows.showing import content_of
+
+    rows = [["item", "label", "answer", "doubt", "votes", "content"]]
+    for doubt, id, content in zip(doubts, ids, content_of(project, [doubt.item for doubt in doubts]), strict=True):
+        line = " ".join(content["text"].split()) if "text" in content else Path(content["image"]).name
+        line = line if len(line) <= SHOWN_CHARACTERS else f"{line[:SHOWN_CHARACTERS]}..."
+        rows.append([id, doubt.label, _WORDS[doubt.answer], f"{doubt.wrong:.0%}", _votes(doubt), line])
+    say(*aligned(rows, right=(3,)))
 
 
 def _votes(doubt: "Doubt") -> str:

@@ -64,21 +64,48 @@ def add_items(
     *,
     format: str | None = None,
     embeddings: str | Path | None = None,
+    only_new: bool = False,
     **options: Any,
 ) -> tuple[range, Intake]:
-    """Add the items in a file like the project's first. Gives their positions, and how the file was read."""
+    """Add the items in a file like the project's first. Gives their positions, and how the file was read.
+
+    only_new: pass over the items whose ids the project has, as for a sheet or a folder that has grown.
+    """
     chosen = Options(**options)
+    if only_new and not project.pool.has_ids:
+        raise FewaskError("--only-new goes by ids, and the project's items have none. Give a file of the new items.")
     if shards := [] if format else find_shards(Path(data)):
+        if only_new:
+            raise FewaskError(f"--only-new does not pick among the rows of {data}. Give only the new shards.")
         return add_large(project, Path(data), shards, chosen, _path(embeddings), source_of(project))
     new = take_in(
         Path(data), project.labels, chosen, tool=format, embeddings=_path(embeddings), like=source_of(project)
     )
     if project.pool.has_ids and new.ids is None:
         raise FewaskError(f"The project's items have ids, but {data} has no id column. Add one, or name it with --id.")
+    if project.pool.has_ids and not (new := _unseen(project, new, only_new)).ids:
+        return range(len(project), len(project)), new
     said = _task_answers(new, chosen, project.label_ids, len(project))
     rows = project.add_items(new.items, **new.beside(project.pool.has_ids))
     record(project, said, Path(data))
     return rows, new
+
+
+def _unseen(project: Project, new: Intake, only_new: bool) -> Intake:
+    """The items whose ids the project lacks. Without `only_new`, that must be all."""
+    ids = new.ids or []
+    seen = [item is not None for item in project.pool.positions(ids)]
+    if not any(seen):
+        return new
+    if not only_new:
+        raise FewaskError(
+            f"The project already has an item with the id {ids[seen.index(True)]!r} ({sum(seen):,} of the "
+            f"{len(ids):,} ids are taken). Give each item its own id, or pass over these items with --only-new."
+        )
+    if new.embeddings is not None and len(new.embeddings) != len(ids):
+        raise FewaskError(f"There are {len(new.embeddings):,} embeddings for {len(ids):,} items. Give one for each.")
+    new.notes.append(f"Items whose ids the project has are passed over, with any answers beside them: {sum(seen):,}.")
+    return new.take([row for row, taken in enumerate(seen) if not taken])
 
 
 def _task_answers(new: Intake, options: Options, label_ids: Any, first: int) -> list[Said]:

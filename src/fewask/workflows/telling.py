@@ -26,6 +26,7 @@ from fewask.workflows.matching import Matcher
 from fewask.workflows.showing import columns_as, id_column
 
 SHEET = ("item", "label", "answer")
+MOST_PROBLEMS = 10
 ROUND = "sheets"
 """The record that counts the files of questions. A skip counts once for each, however often a file is told."""
 
@@ -105,6 +106,7 @@ def _sheet(project: Project, table: Table, options: Options) -> list[Said]:
     matcher, finder = Matcher(project, ids), LabelFinder(project.labels)
     others = {name: cells(name) for name in table.frame.columns if name.casefold() not in SHEET}
     turns: dict[tuple[int, str], tuple[Cells, dict[int, int]]] = {}
+    problems: list[str] = []
     for row, (id, name, word, by) in enumerate(zip(ids, cells("label"), cells("answer"), cells("by"), strict=True)):
         if not word:
             continue
@@ -120,7 +122,12 @@ def _sheet(project: Project, table: Table, options: Options) -> list[Said]:
                 )
             rows.setdefault(label, row)
         except FewaskError as error:
-            raise table.error(row, error) from None
+            problems.append(str(table.error(row, error)))
+            if len(problems) == MOST_PROBLEMS:
+                problems.append("Later rows were not checked.")
+                break
+    if problems:
+        raise FewaskError("\n".join([*problems, "Nothing in the file was recorded."]))
     said, why = [], cells("why")
     for (item, by), (answers, rows) in turns.items():
         first, *more = rows.values()
