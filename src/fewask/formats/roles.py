@@ -128,6 +128,8 @@ def _guess(name: str, column: pd.Series) -> Role:
     sample = given.iloc[:: max(1, len(given) // _SAMPLE)]
     if (numbers := values.plain_numbers(sample)) is not None:
         return _guess_numbers(key, given, sample, numbers)
+    if not _ID_NAMES.fullmatch(key) and values.has_fractions(sample):  # spares a wide table the patterns below
+        return Role("number")
     words = values.words_of(sample).dropna()
     return Role("unused", "empty") if words.empty else _guess_words(key, words)
 

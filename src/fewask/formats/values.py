@@ -13,7 +13,7 @@ from fewask.formats.answer_words import MISSING
 from fewask.formats.table import TEXT, Table, as_texts, from_arrow
 from fewask.formats.text import shown
 
-_TRIMMINGS = "[\\s\\pZ'’$€£¥₹%]|^(?:USD|EUR|GBP|CHF|CNY|R\\$)|(?:USD|EUR|GBP|CHF|CNY|元)$"
+_TRIMMINGS = "[\\s\u00a0\u202f\u2009'’$€£¥₹%]|^(?:USD|EUR|GBP|CHF|CNY|R\\$)|(?:USD|EUR|GBP|CHF|CNY|元)$"
 _USUAL_BLANKS = pa.array(sorted({*MISSING, *map(str.upper, MISSING), *map(str.title, MISSING)}), pa.large_string())
 _GROUPED = r"[1-9]\d{0,2}(?:G\d{2,3})*G\d{3}"
 _NUMBER = rf"[-+]?(?:(?:{_GROUPED}|\d+)(?:M\d*)?|M\d+)(?:[eE][-+]?\d+)?"
@@ -33,8 +33,12 @@ def words_of(column: pd.Series) -> pd.Series:
     texts = as_texts(column)
     if not pc.all(pc.string_is_ascii(pa.array(texts))).as_py():
         texts = texts.str.normalize("NFKC")
-    words = texts.str.strip().str.lower()
-    return words.mask(words.isin(MISSING))
+    words = pa.array(texts.str.strip().str.lower())
+    return pd.Series(from_arrow(_without_blanks(words)), column.index, name=column.name)
+
+
+def _without_blanks(cells: pa.Array) -> pa.Array:
+    return pc.if_else(pc.is_in(cells, _USUAL_BLANKS), None, cells)
 
 
 def plain_numbers(column: pd.Series) -> Array | None:
@@ -59,7 +63,13 @@ def _bare_numbers(column: pd.Series, mark: str) -> Array | None:
         if pc.any(pc.match_substring(cells, ".")).as_py():
             return None
         cells = pc.replace_substring(cells, ",", ".")
-    return _cast(pc.if_else(pc.is_in(cells, _USUAL_BLANKS), None, cells))
+    return _cast(_without_blanks(cells))
+
+
+def has_fractions(column: pd.Series) -> bool:
+    """Whether the column holds only blanks and bare numbers, with either decimal mark, of which some are not whole."""
+    readings = (_bare_numbers(column, mark) for mark in ".,")
+    return any(numbers is not None and (numbers[np.isfinite(numbers)] % 1).any() for numbers in readings)
 
 
 def _digits(words: pd.Series) -> pd.Series:
