@@ -7,10 +7,13 @@ from sklearn.base import clone
 from sklearn.metrics import average_precision_score, roc_auc_score
 
 import fewask
+from fewask.core.labels import Labels
+from fewask.features.featurize import featurize
 from fewask.learners.bayesian import fitting
 from fewask.learners.bayesian import learner as learner_module
 from fewask.learners.bayesian import posterior as posterior_module
 from fewask.learners.bayesian import sites as sites_module
+from fewask.learners.bayesian.search import Search
 
 ANSWERS = fewask.Cost(read=0, decide=1)
 
@@ -176,3 +179,44 @@ def test_before_any_answer_only_what_a_name_singles_out_is_yes():
     decided = fewask.Project(texts, ["refund", "invoice", "delay"], encoder="none").predict()
     assert decided[:15, 0].all()
     assert decided[15:, 0].mean() < 0.05
+
+
+def planted(count=30_000, members=20):
+    rng = np.random.default_rng(0)
+    x, truth = rng.normal(size=(count, 24)), np.zeros((count, 1), bool)
+    rows = rng.choice(count, members, replace=False)
+    x[rows], truth[rows] = rng.normal(size=24) + 0.4 * x[rows], True
+    return x, truth, rows
+
+
+def test_a_rare_labels_likely_yeses_are_put_to_the_person():
+    x, truth, rows = planted()
+    project = fewask.Project(x, ["rare"], cost=ANSWERS)
+    project.tell(rows[0], {"rare": True})
+    assert sum(truth[question.item, 0] for question in answer(project, truth, 160)) >= 15
+
+
+def test_a_search_reads_the_pool_by_stretches_and_goes_on_after_a_restart():
+    x, _, rows = planted()
+    features, read = featurize(x, Labels(["rare"]))[1], []
+
+    def map_rows(function, parts):
+        return (read.append(len(part)) or function(features, part) for part in parts)
+
+    search, leads = Search(features, 1000, map_rows, {}), np.zeros(0, int)
+    search.go_on(leads, rows[:1], answers=1, until=2)
+    assert not search.improved(leads, 2).size
+    leads = search.improved(leads, 21)
+    assert read == [20_000] and set(leads) & set(rows) == set(rows[rows < 20_000])
+
+    search.go_on(leads, rows[:1], answers=21, until=25)
+    restarted = Search(features, 1000, map_rows, search.state()).improved(leads, 41)
+    assert np.array_equal(restarted, search.improved(leads, 41)) and set(rows) <= set(restarted)
+
+
+def test_a_table_too_large_to_hold_gives_the_same_model(small_working_set, monkeypatch):
+    x, truth, _ = blobs(400, labels=12)
+    known = np.where(np.random.default_rng(0).random(truth.shape) < 0.1, truth, np.nan)
+    held = fewask.BayesianClassifier().fit(x, known).predict_proba(x)
+    monkeypatch.setattr("fewask.learners.bayesian.workspace.MOST_HELD", 10)
+    assert fewask.BayesianClassifier().fit(x, known).predict_proba(x) == pytest.approx(held, abs=2e-3)

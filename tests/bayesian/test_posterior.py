@@ -40,7 +40,10 @@ def test_mean_and_variance_agree_with_quadrature(said):
 
 def test_projecting_onto_every_answer_changes_nothing():
     kernel, *given = start(KERNEL, np.full(3, -0.8), np.array([1.0, -1, 1]))
-    exact, projected = propagate(kernel, *given, sweeps=20), propagate_projected(kernel, torch.arange(3), *given, 20)
+    exact = propagate(kernel, *given, sweeps=20)
+    for _ in range(5):
+        projected = propagate_projected(kernel, torch.arange(3), *given, sweeps=2)
+        given = (*given[:2], projected.tau, projected.nu)
     assert projected.weights == pytest.approx(exact.weights, abs=0.01)
     assert projected.left_out == pytest.approx(exact.left_out, abs=0.01)
     assert torch.allclose(projected.root.T @ projected.root, exact.root.T @ exact.root, atol=0.01)

@@ -7,6 +7,7 @@ import numpy as np
 from fewask.core.arrays import Array
 from fewask.learners.bayesian.learner import BayesianLearner
 from fewask.learners.bayesian.posterior import Posterior
+from fewask.learners.bayesian.search import rare_labels
 from fewask.learners.settings import choice
 from fewask.measures.outlook import Outlook
 from fewask.measures.worth import Worth
@@ -22,8 +23,11 @@ CELL_CANDIDATES, ITEM_CANDIDATES = (24, 256), (128, 384)
 """How many rows of a label get an exact gain. It is most while answers are few, and each counts the most."""
 CANDIDATES_BY_ANSWERS, CANDIDATE_CELLS = 12_000, 4e7
 MOST_PENDING = 200
+FIRST_SHARE, LEAD_SHARE = 1 / 5, 1 / 3
+"""At most these shares of a batch go to first examples and to a rare label's leads."""
 STANDS_OUT, FIRST_TRIES = 6.0, 5
 FIRST_EXAMPLE = "This label has no example yet, and this item may be one."
+RARE_EXAMPLE = "This label is rare, and this item is like its few examples."
 
 
 @register
@@ -56,18 +60,16 @@ def _first_examples(round: Round, posterior: Posterior) -> None:
 
     So few items hang on a rare label that its gain is small, and it would wait long for its first example.
     """
-    space, batch = posterior.space, round.batch
+    space = posterior.space
     wanting = [at for at, one in enumerate(posterior.sites) if len(one) < FIRST_TRIES and not (one.evidence > 0).any()]
     if space.hints is None or not wanting or round.pending:
         return
     items = space.items[: space.size]
     is_open = round.is_open(items)
     hints = space.hints[wanting, : space.size].cpu().numpy() * is_open[:, wanting].T
-    most = max(1, min(round.size(True), int(batch.left // batch.cost.of(1))) // 5)
-    for at in best_first(hints.max(axis=1), most):
+    for at in best_first(hints.max(axis=1), _share(round, FIRST_SHARE)):
         if hints[at, row := hints[at].argmax()] > STANDS_OUT:
-            asked = np.flatnonzero(is_open[row]) if batch.whole_items else [wanting[at]]
-            batch.add(items[row], asked, FIRST_EXAMPLE, apart=not batch.cost.read)
+            _ask_about(round, items[row], wanting[at], is_open[row], FIRST_EXAMPLE)
 
 
 def _from_working_set(round: Round, posterior: Posterior, worth: Worth, questions: str) -> None:
@@ -91,6 +93,8 @@ def _from_working_set(round: Round, posterior: Posterior, worth: Worth, question
     else:
         rows = outlook.total().topk(count, dim=1).indices
     outlook.narrow(rows)
+    if len(space.leads) and not round.pending:
+        _unsure_leads(round, posterior, worth, outlook, is_open)
     for item, labels in list((round.pending | batch.cells).items())[-MOST_PENDING:]:
         if 0 <= (row := int(space.find(np.array(item)))) < space.size:
             outlook.expect(row, np.flatnonzero(np.isin(chosen, list(labels))))
@@ -103,6 +107,34 @@ def _from_working_set(round: Round, posterior: Posterior, worth: Worth, question
     greedy_gain(
         batch, items, outlook, is_open, min(most, max(20, count // 3 * (1 if by_item else len(chosen)))), questions, why
     )
+
+
+def _unsure_leads(round: Round, posterior: Posterior, worth: Worth, outlook: Outlook, is_open: Array) -> None:
+    """A rare label's likely yeses in a large pool, where they are less sure than the cells with the most gain.
+
+    The anchors show nothing of such a label, so the gain looks for it elsewhere, and would leave these unchecked.
+    """
+    space, rare = posterior.space, rare_labels(posterior)
+    gains, rows = outlook.own.max(dim=1)
+    best = worth.proba[outlook.chosen, rows]
+    usual = float(best.minimum(1 - best) @ gains / gains.sum())
+    leads = slice(space.anchors, space.anchors + len(space.leads))
+    proba = worth.proba[rare, leads].cpu().numpy() * is_open[leads, rare].T
+    doubt = np.where(proba > 0.5, 1 - proba, 0).ravel()
+    for cell in best_first(doubt, _share(round, LEAD_SHARE)):
+        if doubt[cell] > usual:
+            label, row = divmod(cell, len(space.leads))
+            _ask_about(round, space.leads[row], rare[label], is_open[leads][row], RARE_EXAMPLE)
+
+
+def _share(round: Round, share: float) -> int:
+    """This share of the questions that the batch will hold, and at least one."""
+    return max(1, int(share * min(round.size(True), round.batch.left // round.batch.cost.of(1))))
+
+
+def _ask_about(round: Round, item: int, label: int, is_open: Array, why: str) -> None:
+    batch = round.batch
+    batch.add(item, np.flatnonzero(is_open) if batch.whole_items else [label], why, apart=not batch.cost.read)
 
 
 def _promising_labels(worth: Worth, is_open: Array, count: int) -> Array:

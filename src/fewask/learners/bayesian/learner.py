@@ -15,15 +15,14 @@ from fewask.learners.bayesian.fitting import NONE, WARM_SWEEPS, Cells, Fitter, P
 from fewask.learners.bayesian.model import BayesianModel
 from fewask.learners.bayesian.posterior import Posterior
 from fewask.learners.bayesian.prior import Tuning
-from fewask.learners.bayesian.shortlist import Search, seeds, unsure_items
+from fewask.learners.bayesian.search import Search, seeds
+from fewask.learners.bayesian.shortlist import unsure_items
 from fewask.learners.bayesian.sites import Sites, packed, unpacked
 
-SHORTLIST, SAMPLE = 640, 20_000
-"""In a large pool, so many items of a fresh sample of this size join the anchors."""
+SHORTLIST, SAMPLE, SAMPLE_CELLS = 640, 20_000, 10_000_000
+"""In a large pool, so many items of a fresh sample of this size join the anchors. Very many labels get less."""
 GROWTH = 1.2
 """Everything is refitted and tuned, and the shortlist renewed, each time the answers have grown by this factor."""
-SEARCH_GROWTH, ITEMS_AN_ANSWER = 4, 25_000
-"""A search is given the time of one answer for each so many items. Counting answers keeps the questions repeatable."""
 ALWAYS_SWEPT = 128
 """A label with more answers takes new ones into its tail, until that holds a tenth of all or this many."""
 
@@ -40,8 +39,7 @@ class BayesianLearner(Learner):
         """The model's threshold at the last renewal. Questions aim at it until the next."""
         self._saved: State = {}
         self._model: BayesianModel | None = None
-        self._search: Search | None = None
-        self._position, self._renewed, self._searched, self._say = 0, 0, 0, np.zeros(0)
+        self._position, self._renewed, self._say = 0, 0, np.zeros(0)
 
     @property
     def tuning(self) -> Tuning:
@@ -78,10 +76,9 @@ class BayesianLearner(Learner):
     def state(self) -> State:
         if self._model is None:
             return self._saved
-        space, marks = self.posterior.space, np.array([self._position, self._renewed, self._searched, self.threshold])
-        seeds = self._search.seeds if self._search else NONE
-        lists = {"leads": space.leads, "shortlist": space.shortlist, "seeds": seeds}
-        return packed(self.posterior.sites) | self.tuning.state() | lists | {"marks": marks, "say": self._say}
+        space, marks = self.posterior.space, np.array([self._position, self._renewed, self.threshold])
+        own = {"leads": space.leads, "shortlist": space.shortlist, "marks": marks, "say": self._say}
+        return packed(self.posterior.sites) | self.tuning.state() | self._search.state() | own
 
     def restore(self, state: State) -> None:
         self._saved, self._model = state, None
@@ -93,10 +90,10 @@ class BayesianLearner(Learner):
     def _resume(self) -> None:
         """Build the posterior of the saved sites, or the prior."""
         sites = [Sites.fresh(NONE, NONE) for _ in self.labels.names]
+        self._search = Search(self.features, len(self.labels), self.map_rows, self._saved)
         if saved := self._saved:
-            self._position, self._renewed, self._searched = map(int, saved["marks"][:3])
-            self.threshold, self._say, sites = float(saved["marks"][3]), saved["say"], unpacked(saved)
-            self._search = Search(self.features, saved["seeds"], self.map_rows) if saved["seeds"].size else None
+            self._position, self._renewed = map(int, saved["marks"][:2])
+            self.threshold, self._say, sites = float(saved["marks"][2]), saved["say"], unpacked(saved)
             space = self._fitter.space(Tuning.from_state(saved), saved["leads"], saved["shortlist"])
         else:
             space = self._fitter.space(self._fitter.start)
@@ -118,21 +115,16 @@ class BayesianLearner(Learner):
         posterior = fitter.tuned(space, sites, cells, rng, cold=answers.count > 2 * self._renewed)
         if space.anchors < len(self.features):
             posterior.release()
-            leads, model = self._leads(answers, sites, space.leads), BayesianModel.of(self.labels, posterior)
-            sample = np.r_[sample_rows(len(self.features), SAMPLE, rng), space.shortlist]
+            leads = np.setdiff1d(self._search.improved(space.leads, answers.count), fitter.anchors)
+            model = BayesianModel.of(self.labels, posterior)
+            count = min(SAMPLE, max(2 * SHORTLIST, SAMPLE_CELLS // len(self.labels)))
+            sample = np.r_[sample_rows(len(self.features), count, rng), space.shortlist]
             sample = np.setdiff1d(sample, np.r_[fitter.anchors, leads])
             shortlist = unsure_items(model, self.features, sample, answers, SHORTLIST, rng)
             posterior = solved(fitter.space(space.tuning, leads, shortlist), sites, sweeps=0)
         self._renewed, self.threshold = answers.count, self._settle(posterior).best_threshold
-
-    def _leads(self, answers: Answers, sites: list[Sites], leads: Array) -> Array:
-        """What the last search found, once it has had time to end. Begins another as the answers grow."""
-        if self._search and answers.count >= self._searched + len(self.features) / ITEMS_AN_ANSWER:
-            leads, self._search = np.setdiff1d(self._search.result(), self._fitter.anchors), None
-        due = not self._search and answers.count >= SEARCH_GROWTH * self._searched and len(self.features) > SAMPLE
-        if due and (wanted := seeds(sites)).size:
-            self._search, self._searched = Search(self.features, wanted, self.map_rows).begin(), answers.count
-        return leads
+        if len(self.features) > SAMPLE:
+            self._search.go_on(posterior.space.leads, seeds(posterior), answers.count, self._next_renewal())
 
     def _settle(self, posterior: Posterior) -> BayesianModel:
         self.posterior, space = posterior, posterior.space

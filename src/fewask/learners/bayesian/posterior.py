@@ -57,15 +57,8 @@ class Posterior:
 
     def solve(self, labels: list[int], sweeps: int) -> Solved:
         """Sweep these labels' sites, without their tails. The solutions rest on the telling sites only."""
-        telling = {} if sweeps else {label: self.sites[label].telling() for label in labels}
-        swept = {label: np.arange(self.sites[label].swept) for label in labels if sweeps}
-        for label, rows, solution in self._from_prior(swept, sweeps):
-            self.left_out[label] = solution.left_out.clone()
-            if len(kept := self.sites[label].telling()) < len(swept[label]):
-                telling[label] = kept
-            else:
-                yield label, rows, solution
-        yield from self._from_prior(telling, sweeps=0)
+        for run in self.space.in_runs({label: self.sites[label].items for label in labels}):
+            yield from self._solve(run, sweeps)
 
     def release(self) -> None:
         """Drop the factors, which are the largest thing held."""
@@ -79,6 +72,17 @@ class Posterior:
         count = len(self.basis[label]) - swept * (self.sites[label].fitted - self.sites[label].swept)
         explained = factor[:count, : self.space.size]
         return self.space.covariance(label, rows).addmm_(explained[:, rows].T, explained, alpha=-1)
+
+    def _solve(self, labels: list[int], sweeps: int) -> Solved:
+        telling = {} if sweeps else {label: self.sites[label].telling() for label in labels}
+        swept = {label: np.arange(self.sites[label].swept) for label in labels if sweeps}
+        for label, rows, solution in self._from_prior(swept, sweeps):
+            self.left_out[label] = solution.left_out.clone()
+            if len(kept := self.sites[label].telling()) < len(swept[label]):
+                telling[label] = kept
+            else:
+                yield label, rows, solution
+        yield from self._from_prior(telling, sweeps=0)
 
     def _from_prior(self, spans: dict[int, Array], sweeps: int) -> Solved:
         space = self.space

@@ -16,6 +16,7 @@ from torch.special import log_ndtr
 DAMPING = 0.7
 LEAST_PRECISION = 1e-4
 JITTER = 1e-3
+COARSE, FINE_SWEEPS, FINE_DAMPING = 1 / 4, 2, 0.9
 
 
 class Solution(NamedTuple):
@@ -73,28 +74,29 @@ def propagate_projected(
 ) -> Solution:
     """The same for one label with many answers, all of which are projected onto a few (Seeger et al. 2003).
 
-    kernel: (basis, answers). basis: the positions of those answers. The rest: (answers,).
+    kernel: (basis, answers). basis: the positions of those answers, of which the first `COARSE` share must stand for
+    all. The rest: (answers,). Sites that need many sweeps get them on that share, and only the last few on the whole.
     """
-    eye = torch.eye(len(basis), dtype=torch.float64, device=kernel.device)
     square = kernel[:, basis].double()
-    whiten = solve_triangular(cholesky(square + JITTER * square.diagonal().mean() * eye), eye, upper=False)
-    whiten = whiten.to(kernel.dtype)
-    coordinates = whiten @ kernel
-    for sweep in range(sweeps + 1):
-        precision = eye + (coordinates * tau) @ coordinates.T
-        inverse = solve_triangular(cholesky(precision), eye, upper=False)
-        spread = inverse.to(kernel.dtype) @ coordinates
+    square.diagonal().add_(JITTER * square.diagonal().mean())
+    lower = cholesky(square).to(kernel.dtype)
+    coordinates = solve_triangular(lower, kernel, upper=False)
+    coarse = [(coordinates[: int(COARSE * len(basis))], DAMPING)] * sweeps * (sweeps > FINE_SWEEPS + 1)
+    for part, step in [*coarse, *[(coordinates, FINE_DAMPING)] * min(sweeps, FINE_SWEEPS), (coordinates, 0)]:
+        precision = (part * tau) @ part.T
+        precision.diagonal().add_(1)
+        spread = solve_triangular(factor := cholesky(precision), part, upper=False)
         pull, variance = spread @ nu, spread.square().sum(dim=0)
         cavity_variance = variance / (1 - tau * variance).clamp(min=1e-3)
         mean = pull @ spread
         cavity_mean = mean - cavity_variance * (nu - tau * mean)
-        if sweep < sweeps:
-            tau, nu = _damped(tau, nu, *matched_site(evidence, prior, cavity_mean, cavity_variance), DAMPING)
-    explained = cholesky(eye * (1 + 1e-6) - inverse.T @ inverse).to(kernel.dtype)
-    weights = (pull @ inverse.to(kernel.dtype)) @ whiten
-    return Solution(
-        tau, nu, weights, explained.T @ whiten, probit((prior + cavity_mean) * (1 + cavity_variance).rsqrt())
-    )
+        if step:
+            tau, nu = _damped(tau, nu, *matched_site(evidence, prior, cavity_mean, cavity_variance), step)
+    explained = -torch.cholesky_inverse(factor)
+    explained.diagonal().add_(1 + JITTER)
+    both = torch.cat([solve_triangular(factor.T, pull[:, None], upper=True), cholesky(explained)], dim=1)
+    both = solve_triangular(lower.T, both, upper=True).T
+    return Solution(tau, nu, both[0], both[1:], probit((prior + cavity_mean) * (1 + cavity_variance).rsqrt()))
 
 
 def _damped(tau: Tensor, nu: Tensor, new_tau: Tensor, new_nu: Tensor, step: Tensor | float) -> tuple[Tensor, Tensor]:

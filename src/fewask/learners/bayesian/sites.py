@@ -6,6 +6,7 @@ from typing import Self
 import numpy as np
 
 from fewask.core.arrays import Array, State
+from fewask.learners.bayesian.propagation import COARSE
 
 MOST_BASIS = 768
 """A label with more answers is projected onto this many of them."""
@@ -54,11 +55,15 @@ class Sites:
         return kept if self.swept > ALWAYS_KEPT and len(kept) < 0.8 * self.swept else np.arange(self.swept)
 
     def basis(self, among: Array) -> Array:
-        """`MOST_BASIS` places in `among`, a list of positions: evenly spread, and up to half of the rarer kind."""
+        """`MOST_BASIS` places in `among`, a list of positions: evenly spread, and up to half of the rarer kind.
+
+        So is the first `COARSE` share of them.
+        """
         rarer, other = sorted((np.flatnonzero(sign * self.evidence[among] > 0) for sign in (1, -1)), key=len)
         count = min(len(rarer), MOST_BASIS // 2)
         shares = ((rarer, count), (other, MOST_BASIS - count))
-        return np.concatenate([side[np.arange(n) * len(side) // max(n, 1)] for side, n in shares])
+        places = np.concatenate([side[np.arange(n) * len(side) // max(n, 1)] for side, n in shares])
+        return places[np.argsort(np.arange(MOST_BASIS) % round(1 / COARSE), kind="stable")]
 
 
 def packed(sites: list[Sites]) -> State:

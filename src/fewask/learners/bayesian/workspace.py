@@ -1,5 +1,6 @@
 """The items that the posterior is kept for, and the prior between them."""
 
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -13,7 +14,7 @@ from fewask.features.views import Features
 from fewask.learners.bayesian.keywords import columns_of, presence
 from fewask.learners.bayesian.prior import HINT_VARIANCE, Prior, Tuning
 
-MOST_HELD = 5000
+MOST_HELD, MOST_FETCHED = 5000, 384
 
 
 class Workspace:
@@ -44,6 +45,7 @@ class Workspace:
         self.anchors, self.size = len(anchors), len(self.items)
         self._working, self.mix = self.points, prior.base[:0]
         self._held: Tensor | None = None
+        self._fetched: tuple[Tensor, Tensor, Tensor] | None = None
         self.retune(tuning)
 
     def retune(self, tuning: Tuning) -> None:
@@ -120,12 +122,36 @@ class Workspace:
             side is None or bool((side < len(held)).all()) for side in (rows, columns)
         ):
             shared = held[:, : self.size].index_select(0, rows) if columns is None else held[rows[:, None], columns]
+        elif self._fetched:
+            fetched, across, among = self._fetched
+            at = torch.searchsorted(fetched, rows)
+            shared = across[at] if columns is None else among[at[:, None], torch.searchsorted(fetched, columns)]
         else:
             others = self._working if columns is None else self.points[columns]
             shared = self._shared(self.points[rows], others)
         if len(own := self.own_features(label)):
             shared.addmm_(own[:, rows].T, own[:, : self.size] if columns is None else own[:, columns])
         return shared
+
+    def in_runs(self, items: dict[int, Array]) -> Iterator[list[int]]:
+        """These labels, some at a time. Until the next run, `covariance` may be asked only about a label's own items.
+
+        Where the table is too large to hold, one product for a run is far faster than one for each label.
+        """
+        if len(self._among()) == len(self.items):
+            yield list(items)
+            return
+        labels = np.array(sorted(items, key=lambda label: len(items[label])), np.int64)
+        ends = np.cumsum([len(items[label]) for label in labels]) // MOST_FETCHED
+        for run in np.split(labels, np.flatnonzero(np.diff(ends)) + 1):
+            try:
+                if len(run) > 1:
+                    rows = np.unique(self.find(np.concatenate([items[label] for label in run])))
+                    points = self.points[fetched := torch.as_tensor(rows, device=self.device)]
+                    self._fetched = fetched, self._shared(points, self._working), self._shared(points, points)
+                yield run.tolist()
+            finally:
+                self._fetched = None
 
     def parts(self, rows: Tensor) -> Tensor:
         """(parts, rows, rows): the kernel's parts between these rows."""
