@@ -53,6 +53,8 @@ def test_too_little_evidence_gives_no_number(world):
     quality = project.quality()
     assert (quality["audit_answers"], quality["needed"], quality["f1"]) == (20, 30, None)
     assert "too little evidence" in project.summary()["advice"][0]
+    project.configure(audit=0.1)
+    assert "10% of the work" in project.summary()["advice"][1]
 
 
 @pytest.mark.parametrize("learner", ["logistic", "bayesian", "forest(trees=10)"])

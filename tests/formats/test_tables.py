@@ -243,6 +243,14 @@ def test_a_workbook_that_unpacks_too_far(tmp_path, monkeypatch):
         read_table(path)
 
 
+def test_a_day_is_written_without_a_time(tmp_path):
+    days = pd.to_datetime(["2024-01-02", None])
+    write_table(pd.DataFrame({"day": days, "at": days + pd.Timedelta(hours=5)}), path := tmp_path / "t.xlsx")
+    sheet = openpyxl.load_workbook(path).active
+    assert ["h" in cell.number_format for cell in sheet[2]] == [False, True]
+    assert sheet["A2"].value == days[0] and sheet.auto_filter.ref == "A1:B3"
+
+
 FORMULAS = ["=1+1", "=cmd|' /C calc'!A0", "+49 30 1", "-x", "@sum", "'=kept", "#N/A", "a\x0bb", "_x0041_"]
 
 

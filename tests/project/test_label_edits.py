@@ -172,6 +172,7 @@ def test_a_prior_follows_its_label(start):
     ("edit", "message"),
     [
         (lambda p: p.add_label("a"), "already is a label 'a'"),
+        (lambda p: p.add_label("A"), "already is a label 'a'"),
         (lambda p: p.add_label(" "), "no name"),
         (lambda p: p.add_label("d", parents="z"), "Unknown label 'z'"),
         (lambda p: p.rename_label("a", "b"), "already is a label 'b'"),

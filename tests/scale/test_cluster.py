@@ -10,11 +10,13 @@ import time
 import numpy as np
 import pandas as pd
 import pytest
+from fastapi.testclient import TestClient
 
 import fewask
 from fewask import Dataset, FewaskError, Labels, Project, use_cluster
 from fewask.core import cluster
 from fewask.features.encoders import Encoder
+from fewask.web.app import make_app
 
 distributed = pytest.importorskip("distributed", reason="install the extra `cluster`")
 LABELS = ["a", "b"]
@@ -91,13 +93,13 @@ def test_predictions_for_a_pool_in_memory(client, numbers, small_blocks, learner
 
 
 def test_the_sweep_finds_the_same_questions(client):
-    items = np.random.default_rng(0).normal(size=(21_000, 4)).astype(np.float32)
+    items = np.random.default_rng(0).normal(size=(21_000, 40)).astype(np.float32)
 
     def questions():
         project, asked = Project(items, ["rare"], cost=fewask.Cost(0, 1)), []
         project.tell(0, {"rare": True})
         for _ in range(3):
-            for question in project.ask(2):
+            for question in project.ask(12):
                 asked.append(question.item)
                 project.tell(question.item, {"rare": False})
         return asked
@@ -106,6 +108,17 @@ def test_the_sweep_finds_the_same_questions(client):
     with use_cluster(client):
         assert questions() == local
     assert tasks_done(client) > before
+
+
+def test_the_page_searches_the_pool_on_the_workers(client, tmp_path):
+    items = np.random.default_rng(0).normal(size=(21_000, 40)).astype(np.float32)
+    with Project(items, ["rare"], path=tmp_path / "p.fewask") as project, use_cluster(client):
+        project.tell(0, {"rare": True})
+        before, deadline = tasks_done(client), time.monotonic() + 200
+        with TestClient(make_app(project)):
+            while tasks_done(client) == before and time.monotonic() < deadline:
+                time.sleep(0.2)
+        assert tasks_done(client) > before
 
 
 def test_texts_and_images_are_encoded_by_the_workers(client, text_model, text_columns, photos, tmp_path, monkeypatch):

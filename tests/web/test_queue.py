@@ -117,6 +117,16 @@ def test_undo_brings_the_question_back_once():
     assert queue.deal("ann").tickets[0]["why"] == first["why"]
 
 
+def test_undo_stops_at_answers_that_came_from_elsewhere():
+    queue = queue_of()
+    queue.project.tell(0, {queue.project.labels.names[0]: True}, "ann")
+    queue.answer("ann", 1, {0: True}, "correction")
+    queue.undo("ann", "first")
+    with pytest.raises(fewask.FewaskError, match="not given on this page"):
+        queue.undo("ann", "second")
+    assert queue.project.answers.people == {"ann": 1} and queue.project.known([0])[0, 0] == 1
+
+
 def test_each_person_resumes_after_a_restart(tmp_path):
     queue = queue_of(path=tmp_path / "p.fewask", strategy="random")
     for by in ("ann", "bob", "ann"):

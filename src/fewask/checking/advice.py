@@ -33,7 +33,7 @@ def report(settings: Records, edition: Edition, answers: Answers) -> dict[str, A
     target = target and {name: target[name] for name in ("measure", "value", "met", "looks")}
     if target and quality and not quality["f1"]:  # an edit has voided the verdict
         target["met"] = False
-    lines = [*_on_quality(quality, target, goal), *_on_people(people)] if answers.count else []
+    lines = [*_on_quality(quality, target, goal, settings["audit"]), *_on_people(people)] if answers.count else []
     return {"quality": quality, "target": target, "goal": goal, "agreement": people, "advice": lines}
 
 
@@ -63,7 +63,7 @@ def _quality(sample: Sample, edition: Edition, answers: Answers, cost: Cost, goa
     }
 
 
-def _on_quality(quality: dict[str, Any] | None, target: dict[str, Any] | None, goal: str) -> list[str]:
+def _on_quality(quality: dict[str, Any] | None, target: dict[str, Any] | None, goal: str, audit: float) -> list[str]:
     if quality is None:
         return ["The quality of the labels is not being measured. Set `audit` above 0 to learn how good they are."]
     aim = [_on_target(target)] if target else []
@@ -71,7 +71,7 @@ def _on_quality(quality: dict[str, Any] | None, target: dict[str, Any] | None, g
         return [
             f"There is too little evidence to say how good the labels are: {quality['audit_answers']:,} spot checks "
             f"are answered, and it takes about {quality['needed']:,} more.",
-            *aim,
+            *(aim or _on_audit(audit)),
         ]
     if quality["f1"] is None:
         return ["There are now enough spot checks to judge the labels, which the next model will do.", *aim]
@@ -112,6 +112,12 @@ def _verdict(quality: dict[str, Any], goal: str) -> str:
             f"are clearly defined and can be told from the items, and review the doubtful answers.{way}"
         )
     return f"Progress is slow. Stop only if an F1 as low as {_floor(f1['low'])} would do for your use.{way}"
+
+
+def _on_audit(share: float) -> list[str]:
+    if share >= 0.5:
+        return []
+    return [f"Spot checks are {share:.0%} of the work. To know sooner, raise that: `fewask configure --audit 0.5`."]
 
 
 def _on_target(target: dict[str, Any]) -> str:

@@ -32,6 +32,7 @@ page_options = options.stacked(
 @click.option("--keep-cost", is_flag=True, help="Do not make the measured pace the project's cost.")
 @click.option("--strategy", metavar="MODULE:NAME", help="The project's strategy again, if it is your own code.")
 @options.device_option
+@options.scheduler_option
 def label(path: Path, **settings: Any) -> None:
     """Answer questions on a page in your browser."""
     open_page(opened(path, **options.given({"strategy": settings["strategy"]})), **settings)

@@ -50,6 +50,11 @@ def in_use() -> bool:
     return bool(_clients) and _clients[-1] is not None and not _in_task.get()
 
 
+def address() -> str | None:
+    """That of the scheduler in use, for another process to join."""
+    return str(_clients[-1].scheduler.address) if in_use() else None
+
+
 def spread(function: Callable[[Task], Result], tasks: Iterable[Task], ordered: bool = True) -> Iterator[Result]:
     """`map(function, tasks)`. The function travels once, so it is the place for what all tasks share.
 

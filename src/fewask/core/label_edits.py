@@ -139,5 +139,5 @@ def _groups(groups: Iterable[list[str]]) -> list[list[str]]:
 def _check_free(labels: Labels, name: object, but: Sequence[str] = ()) -> None:
     if not isinstance(name, str) or not name.strip():
         raise FewaskError(f"{name!r} is no name for a label. Give it as text.")
-    if name in labels.names and name not in but:
-        raise FewaskError(f"There already is a label {name!r}. Choose another name, or merge the two.")
+    if taken := [other for other in labels.names if other.casefold() == name.casefold() and other not in but]:
+        raise FewaskError(f"There already is a label {taken[0]!r}. Choose another name, or merge the two.")

@@ -123,6 +123,7 @@ def write_xlsx(frame: pd.DataFrame, path: Path, choices: Mapping[str, Sequence[s
     book = openpyxl.Workbook(write_only=True)
     sheet = book.create_sheet("fewask")
     sheet.freeze_panes = "A2"
+    sheet.auto_filter.ref = f"A1:{get_column_letter(max(1, frame.shape[1]))}{len(frame) + 1}"
     wrap, wrapped = Alignment(wrap_text=True, vertical="top"), []
     for number, (name, values) in enumerate(zip(frame.columns, columns, strict=True), 1):
         letter, longest = get_column_letter(number), max(len(str(value)) for value in [name, *values[:200]])
@@ -159,6 +160,8 @@ def _plain(column: pd.Series) -> list[Any]:
     """Values that a sheet holds without loss."""
     zoned = isinstance(column.dtype, pd.DatetimeTZDtype)
     too_long = column.dtype.kind in "iu" and (column.abs() >= 10**15).any()
+    if column.dtype.kind == "M" and not zoned and column.dropna().eq(column.dropna().dt.normalize()).all():
+        return column.dt.date.astype(object).where(column.notna(), None).tolist()
     if column.dtype.kind in "biufM" and not zoned and not too_long:
         return column.astype(object).where(column.notna(), None).tolist()
     texts = [_UNWRITABLE.sub(lambda found: f"_x{ord(found[0]):04X}_", as_text(value)) for value in column.tolist()]

@@ -17,6 +17,7 @@ from fastapi.responses import FileResponse
 from fastapi.staticfiles import StaticFiles
 from starlette.background import BackgroundTask
 
+from fewask.core import cluster
 from fewask.core.errors import FewaskError
 from fewask.core.turns import IMPORTED
 from fewask.formats.tools import TOOLS
@@ -71,7 +72,7 @@ def make_app(
         id = project.records.setdefault(ID_RECORD, uuid.uuid4().hex)
     cards, objects = CardCache(project), {"strategy": strategy} if strategy else {}
     settings = {"path": str(project.path), "device": device, "overlap": overlap, "keep_cost": keep_cost}
-    background = Background(settings | {"objects": objects}, cards.keep)
+    background = Background(settings | {"objects": objects, "scheduler": cluster.address()}, cards.keep)
 
     @asynccontextmanager
     async def running(_: FastAPI) -> AsyncIterator[None]:

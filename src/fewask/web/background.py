@@ -21,7 +21,7 @@ NICENESS = 5
 class Background:
     """Starts `fewask.web.worker`, again if it has died, and passes it calls as lines of JSON.
 
-    settings: the arguments of its `Worker`. on_cards: is given the cards of newly queued items.
+    settings: the arguments of its `Worker`, and a `scheduler`. on_cards: is given the cards of newly queued items.
     """
 
     def __init__(self, settings: Mapping[str, Any], on_cards: Callable[[list[Any]], None]) -> None:

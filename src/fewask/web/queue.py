@@ -12,7 +12,7 @@ from typing import Any, Literal, TypedDict
 
 import numpy as np
 
-from fewask.core.answers import UNKNOWN, Answers
+from fewask.core.answers import RULING, UNKNOWN, Answers
 from fewask.core.errors import FewaskError
 from fewask.core.questions import Question
 from fewask.core.turns import Reply
@@ -123,19 +123,22 @@ class Queue:
                     hand = table.hand(by)
                     hand["pace"] = 0.6 * hand["pace"] + 0.4 * min(seconds, 3 * hand["pace"] + 0.1)
             else:  # a correction, a retry, or the same question in a second tab: repeats are left out
-                self.project.tell_many([Reply(item, told, by, replace=True, seconds=seconds, key=key)])
+                reply = Reply(item, told, by, replace=True, seconds=seconds, key=key, extra={"asked": []})
+                self.project.tell_many([reply])
             table.answers = self.project.answers
             return table.deal(by)
 
     def undo(self, by: str, key: str) -> tuple[Question, Deal]:
-        """Take back this person's last answer, and give what it was about. If that was asked, it is their next."""
+        """Take back this person's last answer on the page, and give what it was about. If asked, it comes next."""
         with self._editing() as table:
             before = table.answers.position
             about = self.project.undo(by, key=key)
             answers = table.answers = self.project.answers
             if answers.position > before and (undone := answers.log[-1].undoes) is not None:
                 turn = answers.log[undone]
-                if asked := [id for id in (turn.extra or {}).get("asked", ()) if id in table.places]:
+                if not (extra := turn.extra or {}).keys() & {"asked", RULING}:
+                    raise FewaskError("Your earlier answers were not given on this page. Correct them under Browse.")
+                if asked := [id for id in extra.get("asked", ()) if id in table.places]:
                     table.withdraw_copies(turn.item, asked)
                     table.hand(by)["tickets"].insert(0, table.issue(turn.item, asked, turn.why, answers))
             return about, table.deal(by)

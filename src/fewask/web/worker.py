@@ -13,6 +13,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any, TextIO
 
+from fewask.core.cluster import use_cluster
 from fewask.core.errors import FewaskError
 from fewask.project import Project
 from fewask.web import browsing, pace
@@ -62,10 +63,12 @@ def main() -> None:
     os.dup2(sys.stderr.fileno(), sys.stdout.fileno())  # whatever a library or a user's strategy prints
     import fewask.engine.engine  # noqa: F401 (before there are threads, which could each start importing PyTorch)
 
-    worker, lock, threads = Worker(**json.loads(sys.argv[1])), threading.Lock(), ThreadPoolExecutor(THREADS)
-    for line in sys.stdin:
-        threads.submit(_answer, worker, replies, lock, *json.loads(line))
-    os._exit(0)  # without waiting for a round that nobody wants
+    settings, lock, threads = json.loads(sys.argv[1]), threading.Lock(), ThreadPoolExecutor(THREADS)
+    with use_cluster(settings.pop("scheduler")):
+        worker = Worker(**settings)
+        for line in sys.stdin:
+            threads.submit(_answer, worker, replies, lock, *json.loads(line))
+        os._exit(0)  # without waiting for a round that nobody wants
 
 
 def _answer(worker: Worker, replies: TextIO, lock: threading.Lock, number: int, method: str, arguments: Any) -> None:
