@@ -113,7 +113,8 @@ def test_the_sweep_finds_the_same_questions(client):
 def test_the_page_searches_the_pool_on_the_workers(client, tmp_path):
     items = np.random.default_rng(0).normal(size=(21_000, 40)).astype(np.float32)
     with Project(items, ["rare"], path=tmp_path / "p.fewask") as project, use_cluster(client):
-        project.tell(0, {"rare": True})
+        for item in range(20):
+            project.tell(item, {"rare": item == 0})
         before, deadline = tasks_done(client), time.monotonic() + 200
         with TestClient(make_app(project)):
             while tasks_done(client) == before and time.monotonic() < deadline:
