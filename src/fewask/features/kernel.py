@@ -127,18 +127,25 @@ class Kernel:
         if a is b is self.anchors:
             return self._anchor_parts
         if len(a) < len(b):
-            smoothed = _averaged(b.neighbours, _averaged(a.neighbours, self._smoothed).T).T
+            smoothed = _averaged(b.neighbours, self.smoothed(a).T).T
         else:
-            smoothed = _averaged(a.neighbours, _averaged(b.neighbours, self._smoothed).T)
-        return [*self._centred(self._raw(a.vectors, b.vectors, straight=True), a.typical, b.typical), smoothed]
+            smoothed = _averaged(a.neighbours, self.smoothed(b).T)
+        return [*self._direct(a, b), smoothed]
+
+    def smoothed(self, a: Points) -> Tensor:
+        """(a, anchors): the last part between `a` and any item is the mean of this over that item's neighbours."""
+        return _averaged(a.neighbours, self._smoothed)
 
     def __call__(self, a: Points, b: Points, mix: list[float]) -> Tensor:
         """(a, b): the parts, with these variances."""
-        first, *others = self.parts(a, b)
-        total = first * mix[0]
-        for part, weight in zip(others, mix[1:], strict=True):
-            total.add_(part, alpha=weight)
-        return total
+        return _mixed(self.parts(a, b), mix)
+
+    def unsmoothed(self, a: Points, b: Points, mix: list[float]) -> Tensor:
+        """The same without the last part."""
+        return _mixed(self._direct(a, b), mix[:-1])
+
+    def _direct(self, a: Points, b: Points) -> list[Tensor]:
+        return self._centred(self._raw(a.vectors, b.vectors, straight=True), a.typical, b.typical)
 
     def _split(self, blocks: list[Any]) -> Vectors:
         vectors = []
@@ -178,6 +185,13 @@ class Kernel:
     def _nearest(self, plain: Tensor) -> Tensor:
         count = TABLE_NEIGHBOURS if set(self.kinds) == {"table"} else NEIGHBOURS
         return plain.topk(min(count, plain.shape[1] // 8 + 1), dim=1, sorted=False).indices
+
+
+def _mixed(parts: list[Tensor], mix: list[float]) -> Tensor:
+    total = parts[0] * mix[0]
+    for part, weight in zip(parts[1:], mix[1:], strict=True):
+        total.add_(part, alpha=weight)
+    return total
 
 
 def _width(block: Array) -> float:

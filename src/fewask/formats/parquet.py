@@ -1,6 +1,7 @@
 """Parquet files, in and out."""
 
 from collections.abc import Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, BinaryIO
@@ -103,14 +104,16 @@ def table_of_arrow(stored: pa.Table, path: Path, above: int = 0) -> Table:
 
 
 def write_parquet(frames: Iterable[pd.DataFrame], path: Path | BinaryIO) -> None:
-    """A row group for each frame."""
+    """A row group for each frame. One is written while the next is made."""
     frames = iter(frames)
     first = pa.Table.from_pandas(next(frames), preserve_index=False, nthreads=1)
-    with parquet.ParquetWriter(path, first.schema) as writer:
-        writer.write_table(first)
+    with parquet.ParquetWriter(path, first.schema) as writer, ThreadPoolExecutor(1) as thread:
+        writing = thread.submit(writer.write_table, first)
         for frame in frames:  # column by column, which spares them the notes on pandas' types
             columns = [pa.array(column, from_pandas=True) for _, column in frame.items()]
-            writer.write_table(pa.Table.from_arrays(columns, schema=first.schema))
+            writing.result()
+            writing = thread.submit(writer.write_table, pa.Table.from_arrays(columns, schema=first.schema))
+        writing.result()
 
 
 def _vectors(column: pa.ChunkedArray) -> Any:

@@ -157,17 +157,27 @@ class BayesianModel(Model):
         return proba
 
     def _latent(self, features: Features, rows: Array) -> tuple[Tensor, Tensor]:
-        (basis, at), (points, plain) = self._basis, self.kernel.locate(features, rows)
+        basis, (points, plain) = self._basis[0], self.kernel.locate(features, rows)
         mean = (self.prior.base + self.weights.new_tensor(self.tuning.level))[:, None].repeat(1, len(rows))
         if len(basis):
-            across = self.kernel(basis, points, self.tuning.mix.tolist()).add_(self.tuning.rate_variance)
-            mean += embedding_bag(at, across, self.starts, mode="sum", per_sample_weights=self.weights)
+            mean += self._weighted(self.kernel.unsmoothed(basis, points, self.tuning.mix.tolist()))
+            mean += embedding_bag(points.neighbours, self._anchor_mean, mode="mean").T
         if (hints := self.prior.hints(features, rows, plain)) is not None:
             mean += self.hint_weights[:, None] * hints
         if self.tuning.keyword_variance.any():
-            table, places = columns_of(presence(features, rows), self.tuning.keywords, at.device)
+            table, places = columns_of(presence(features, rows), self.tuning.keywords, mean.device)
             mean += embedding_bag(places, table.float(), mode="sum", per_sample_weights=self.keyword_weights)
         return mean, embedding_bag(points.neighbours, self._anchor_variance, mode="mean").T
+
+    def _weighted(self, across: Tensor) -> Tensor:
+        """(labels, columns), from a row for each item of the basis."""
+        return embedding_bag(self._basis[1], across, self.starts, mode="sum", per_sample_weights=self.weights)
+
+    @cached_property
+    def _anchor_mean(self) -> Tensor:
+        """(anchors, labels): the share of the mean that an item takes from its neighbours."""
+        across = self.kernel.smoothed(self._basis[0]).mul_(float(self.tuning.mix[-1])).add_(self.tuning.rate_variance)
+        return self._weighted(across).T.contiguous()
 
     @cached_property
     def _anchor_variance(self) -> Tensor:
