@@ -1,10 +1,11 @@
 """Speed, memory and quality of the text and image encoders.
 
 speed FILE      against sentence-transformers (install it yourself) and scikit-learn's n-grams
+images FOLDER   images a second
 memory          the peak memory over many large photos
 quality FILE    encoders by average precision, before any answer and after a few
 
-FILE is a labelled table, under --data.
+FILE is a labelled table. It and FOLDER are under --data.
 """
 
 import argparse
@@ -14,6 +15,7 @@ import resource
 import sys
 import tempfile
 import time
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -77,6 +79,16 @@ def compare_speed(texts, encoder, rival, torch):
         print(f"  {timed(lambda: rival.encode(texts))[0] / ours:.2f}x sentence-transformers set to bfloat16")
 
 
+def images(args):
+    """The model is loaded and warm. The time includes decoding the files and writing the cache."""
+    paths = sorted((args.data / args.file).iterdir())[: args.items + 4]
+    for name in args.encoders or [sources.IMAGES]:
+        with tempfile.TemporaryDirectory() as os.environ[VARIABLE]:
+            encoder = Encoder(name, args.device)
+            encoder.images(paths[:4])
+            print(f"{name}: {len(paths[4:]) / timed(partial(encoder.images, paths[4:]))[0]:.1f} images a second")
+
+
 def memory(args):
     """Photos of 12 megapixels. Each file has its own tail, so none is served from the cache."""
     small = np.random.default_rng(0).integers(0, 255, (30, 40, 3), np.uint8)
@@ -133,7 +145,7 @@ def macro_ap(truth, scores):
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("what", choices=["speed", "memory", "quality"])
+    parser.add_argument("what", choices=["speed", "images", "memory", "quality"])
     parser.add_argument("file", nargs="?")
     parser.add_argument("--data", type=Path, default=os.environ.get("FEWASK_DATA", "."))
     parser.add_argument("--labels", help="the label column, where the file does not make it plain")

@@ -176,7 +176,7 @@ def workers(arguments):
         import fewask.workflows.exporting  # noqa: F401
 
     torch.set_num_threads(1)
-    project, seconds = taught(arguments.items or 393_216, "cpu"), {}
+    project, seconds = taught(arguments.items or 786_432, "cpu"), {}
     exported("local", None)
     loopback = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "silence_logs": 50}
     os.environ["OMP_NUM_THREADS"] = "1"

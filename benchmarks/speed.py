@@ -93,6 +93,8 @@ def experiment_door(size, device):
     timings.take(
         "simulate 60 answers", lambda: fewask.simulate(pool, test, budget=60, points=1, against=(), device=device)
     )
+    once = {"budget": 60, "points": 1, "seeds": 1, "reach": 1, "baseline": False, "device": device}
+    timings.take("compare three strategies", lambda: fewask.compare((pool, test), ["auto", "entropy"], out="c", **once))
     return timings
 
 
